@@ -1,0 +1,9 @@
+# Each library links only the ones above it. The runtime and the simulator stand apart.
+if(NEREID_BUILD_COMPILER)
+  add_subdirectory(Layout)
+endif()
+
+if(NEREID_BUILD_RUNTIME)
+  add_subdirectory(Simulator)
+  add_subdirectory(Runtime)
+endif()

@@ -1,0 +1,1 @@
+"""The native modules: `libtriton` compiles, and `libruntime` launches and simulates."""
