@@ -1,6 +1,8 @@
 # Each library links only the ones above it. The runtime and the simulator stand apart.
 if(NEREID_BUILD_COMPILER)
   add_subdirectory(Layout)
+  add_subdirectory(Dialect/Triton/IR)
+  add_subdirectory(Compiler)
 endif()
 
 if(NEREID_BUILD_RUNTIME)

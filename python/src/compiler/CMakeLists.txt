@@ -1,0 +1,2 @@
+nereid_python_module(libtriton SOURCES IR.cpp Module.cpp LINK NereidCompiler)
+nereid_use_mlir(libtriton)

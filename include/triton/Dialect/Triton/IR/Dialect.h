@@ -1,0 +1,69 @@
+// TTIR: the `tt` dialect with its types and ops.
+
+#pragma once
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "triton/Dialect/Triton/IR/Dialect.h.inc"
+#include "triton/Dialect/Triton/IR/Enums.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "triton/Dialect/Triton/IR/Types.h.inc"
+
+namespace mlir::triton {
+
+/// The most elements that a tile may have.
+constexpr int64_t kMaxTileElements = int64_t{1} << 20;
+
+// Facts that the user states about a value: an integer on a function argument, and one integer for
+// each dimension on the op that defines the value.
+constexpr llvm::StringLiteral kDivisibilityAttr = "tt.divisibility";
+constexpr llvm::StringLiteral kContiguityAttr = "tt.contiguity";
+constexpr llvm::StringLiteral kConstancyAttr = "tt.constancy";
+
+// Options of a loop.
+constexpr llvm::StringLiteral kLoopStagesAttr = "tt.num_stages";
+constexpr llvm::StringLiteral kLoopFlattenAttr = "tt.flatten";
+constexpr llvm::StringLiteral kLoopUnrollAttr = "tt.loop_unroll_factor";
+constexpr llvm::StringLiteral kLoopDisableLICMAttr = "tt.disable_licm";
+
+/// Marks an atomic whose memory order the user chose.
+constexpr llvm::StringLiteral kExplicitSemAttr = "tt.explicit_sem";
+
+struct GlobalMemory : SideEffects::Resource::Base<GlobalMemory> {
+  StringRef getName() final { return "<GlobalMemory>"; }
+};
+
+bool isTritonInteger(Type type);
+bool isTritonFloat(Type type);
+/// An integer, a float or a pointer.
+bool isTritonScalar(Type type);
+/// A tensor of rank 1 or more whose dimensions are powers of two, within `kMaxTileElements`.
+bool isTile(Type type);
+
+/// The shape of a tile; empty for a scalar.
+ArrayRef<int64_t> getShape(Type type);
+/// `element`, in the shape and encoding of `type` if that is a tile.
+Type withElementType(Type type, Type element);
+Type getI1SameShape(Type type);
+/// What a load through a pointer, or a tile of pointers, gives.
+Type getPointeeType(Type type);
+/// The width of a scalar or of a tile's element. A pointer has 64 bits.
+unsigned getElementBitWidth(Type type);
+bool equalIgnoringEncoding(Type lhs, Type rhs);
+
+/// Whether the region of `op` runs once for each element, and so may branch differently in each
+/// thread: true of `tt.reduce`, `tt.scan` and `tt.map_elementwise`.
+bool hasPerElementRegion(Operation *op);
+
+} // namespace mlir::triton
+
+#define GET_OP_CLASSES
+#include "triton/Dialect/Triton/IR/Ops.h.inc"

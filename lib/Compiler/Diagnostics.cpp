@@ -1,0 +1,55 @@
+#include "triton/Compiler/Diagnostics.h"
+
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace mlir::triton {
+
+std::vector<SourcePosition> getCallChain(Location loc) {
+  if (auto call = dyn_cast<CallSiteLoc>(loc)) {
+    std::vector<SourcePosition> chain = getCallChain(call.getCallee());
+    llvm::append_range(chain, getCallChain(call.getCaller()));
+    return chain;
+  }
+  if (auto name = dyn_cast<NameLoc>(loc))
+    return getCallChain(name.getChildLoc());
+  if (auto file = loc->findInstanceOf<FileLineColLoc>())
+    return {{file.getFilename().str(), file.getLine(), file.getColumn()}};
+  return {};
+}
+
+static std::string describe(const Diagnostic &diagnostic) {
+  std::vector<SourcePosition> chain = getCallChain(diagnostic.getLocation());
+  if (chain.empty())
+    return diagnostic.str();
+  return llvm::formatv("{0}:{1}:{2}: {3}", chain[0].file, chain[0].line, chain[0].column,
+                       diagnostic.str());
+}
+
+ErrorCollector::ErrorCollector(MLIRContext *context)
+    : handler(context, [this](Diagnostic &diagnostic) {
+        if (diagnostic.getSeverity() != DiagnosticSeverity::Error || !text.empty())
+          return;
+        text = describe(diagnostic);
+        callChain = getCallChain(diagnostic.getLocation());
+        for (const Diagnostic &note : diagnostic.getNotes())
+          text += "\n" + describe(note);
+      }) {}
+
+OwningOpRef<ModuleOp> parseModule(StringRef text, StringRef fileName, MLIRContext *context) {
+  ErrorCollector errors(context);
+  // The lexer needs a terminating zero.
+  OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(text.str(), context, fileName);
+  if (!module)
+    throw errors.asUserError();
+  return module;
+}
+
+std::string printWithLocations(Operation *op) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  op->print(stream, OpPrintingFlags().enableDebugInfo().assumeVerified());
+  return text;
+}
+
+} // namespace mlir::triton
