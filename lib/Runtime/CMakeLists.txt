@@ -1,0 +1,1 @@
+nereid_library(NereidRuntime SOURCES Parameters.cpp)

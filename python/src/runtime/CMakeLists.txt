@@ -1,0 +1,5 @@
+nereid_python_module(libruntime
+  SOURCES
+    Module.cpp
+  LINK
+    NereidRuntime)

@@ -1,0 +1,105 @@
+// Where kernels run: a GPU or the simulator.
+
+#ifndef TRITON_RUNTIME_DEVICE_H
+#define TRITON_RUNTIME_DEVICE_H
+
+#include "triton/Runtime/Parameters.h"
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace nereid::runtime {
+
+/// A `CUstream`; 0 is the default stream.
+using Stream = uintptr_t;
+using Grid = std::array<uint32_t, 3>;
+
+/// The most programs along each axis, on every supported GPU.
+inline constexpr Grid maxGrid{0x7fffffff, 0xffff, 0xffff};
+
+/// The device refused a call. `what()` has its own words.
+class DeviceError : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A compiled kernel, and how every launch of it is shaped.
+struct KernelImage {
+  std::string name;
+  std::string ptx;
+  std::string cubin;
+  uint32_t threads = 0;
+  uint32_t sharedBytes = 0;
+  bool cooperative = false;
+  /// The kernel may start before the one ahead of it in the stream has ended.
+  bool dependentLaunch = false;
+};
+
+/// The allocation behind a pointer argument.
+struct Storage {
+  std::string name;
+  uint64_t pointer = 0;
+  uint64_t begin = 0;
+  uint64_t size = 0;
+  uint32_t elementSize = 1;
+  bool writable = true;
+};
+
+/// The arguments of `cuTensorMapEncodeTiled`; the enumerations have the values of `cuda.h`.
+struct TiledTensor {
+  uint32_t dataType = 0;
+  uint32_t rank = 0;
+  uint64_t address = 0;
+  /// Innermost dimension first.
+  std::array<uint64_t, 5> shape{};
+  /// In bytes, of dimensions 1 and up.
+  std::array<uint64_t, 4> strides{};
+  std::array<uint32_t, 5> box{};
+  uint32_t swizzle = 0;
+  uint32_t outOfBoundsFill = 0;
+};
+
+/// A kernel that is loaded on a device. Several threads may launch it at once.
+class Function {
+public:
+  virtual ~Function() = default;
+
+  /// `storages` is empty unless the device `checksAccesses`. No axis of `grid` is 0.
+  virtual void launch(const Grid &grid, Stream stream, const Parameters &parameters,
+                      std::span<const Storage> storages) = 0;
+
+  /// The `CUfunction` and the `CUmodule`, for programs that call the driver themselves.
+  virtual uintptr_t handle() const = 0;
+  virtual uintptr_t moduleHandle() const = 0;
+};
+
+class Device {
+public:
+  virtual ~Device() = default;
+
+  /// CUDA's number for the device; -1 for the host.
+  virtual int ordinal() const = 0;
+
+  /// Whether a launch needs to be told the storage behind each pointer.
+  virtual bool checksAccesses() const = 0;
+
+  virtual std::unique_ptr<Function> load(KernelImage image) = 0;
+
+  /// The address at which this device's kernels reach `address`, or 0 if they cannot.
+  virtual uint64_t translate(uint64_t address) = 0;
+
+  virtual TensorMap encodeTensorMap(const TiledTensor &tensor) = 0;
+
+  /// Waits for the work in `stream` to end.
+  virtual void synchronize(Stream stream) = 0;
+};
+
+} // namespace nereid::runtime
+
+#endif // TRITON_RUNTIME_DEVICE_H

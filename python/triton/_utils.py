@@ -1,0 +1,13 @@
+"""The name under which PyTorch and other projects import these helpers."""
+
+from .runtime.paths import find_paths_if, get_iterable_path, is_namedtuple
+from .runtime.type_names import canonicalize_dtype, canonicalize_ptr_dtype, get_primitive_bitwidth
+
+__all__ = [
+    "canonicalize_dtype",
+    "canonicalize_ptr_dtype",
+    "find_paths_if",
+    "get_iterable_path",
+    "get_primitive_bitwidth",
+    "is_namedtuple",
+]

@@ -1,0 +1,1 @@
+"""Targets, and the drivers that run kernels on them."""

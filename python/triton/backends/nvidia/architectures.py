@@ -1,0 +1,42 @@
+"""Which code a GPU gets."""
+
+from __future__ import annotations
+
+from ... import knobs
+
+#: The GPUs that the compiler has a path for. Any other from the A100 on gets the A100's.
+TUNED_CAPABILITIES = (80, 86, 89, 90)
+
+
+def parse_capability(text: int | str, origin: str) -> int:
+    """80 from 80, "80", "sm80" or "sm_80"; `origin` says where the text came from."""
+    digits = str(text).lower().removeprefix("sm").removeprefix("_").removesuffix("a")
+    if not (digits.isascii() and digits.isdigit()):
+        raise ValueError(f"{origin} must name a GPU, as sm_80 does, but it is {text!r}")
+    if int(digits) < min(TUNED_CAPABILITIES):
+        raise ValueError(f"{origin} is sm_{digits}, but kernels need sm_80 (an A100 or an RTX 30) or later")
+    return int(digits)
+
+
+def simulated_capability() -> int:
+    """The GPU that the simulator stands for."""
+    choice = knobs.runtime.simulate
+    return parse_capability(choice, "TRITON_SIMULATE") if choice else 80
+
+
+def code_capability(device: int, requested: str | None) -> int:
+    """The GPU to write PTX for when the cubin is for `device`; `requested` is the `arch` option."""
+    chosen = device
+    if requested:
+        chosen = parse_capability(requested, "the option `arch`")
+    elif override := knobs.runtime.override_arch:
+        chosen = parse_capability(override, "TRITON_OVERRIDE_ARCH")
+    if chosen == 90 and device > 90:  # Hopper's instructions exist on Hopper alone.
+        return 80
+    return chosen if chosen in TUNED_CAPABILITIES else 80
+
+
+def ptxas_architecture(device: int, code: int) -> str:
+    """What `ptxas` assembles for: the card that is present, unless the PTX is too new for it."""
+    capability = max(device, code)
+    return "sm_90a" if capability == code == 90 else f"sm_{capability}"

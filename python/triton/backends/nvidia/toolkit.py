@@ -1,0 +1,42 @@
+"""Finds the pieces of NVIDIA's toolkit that are used at run time, in NVIDIA's wheels or an installed toolkit."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+
+from ... import knobs
+
+# The folders of the CUDA 12 and CUDA 13 wheels. Their `nvidia` package is never imported.
+_WHEELS = ("nvidia/cuda_nvcc", "nvidia/cu13")
+
+
+@functools.cache
+def _search(relative: str) -> str | None:
+    roots = [os.path.join(entry, wheel) for wheel in _WHEELS for entry in sys.path]
+    roots += [os.environ.get("CUDA_HOME") or "/usr/local/cuda"]
+    return next((path for root in roots if os.path.isfile(path := os.path.join(root, relative))), None)
+
+
+def _find(chosen: str | None, variable: str, relative: str, wheel: str) -> str:
+    if chosen:
+        if not os.path.isfile(chosen):
+            raise FileNotFoundError(f"{variable} is {chosen}, but there is no such file")
+        return os.path.abspath(chosen)
+    if (found := _search(relative)) is None:
+        raise FileNotFoundError(f"cannot find {os.path.basename(relative)}: `pip install {wheel}`, or set {variable}")
+    return found
+
+
+def ptxas() -> str:
+    return _find(knobs.nvidia.ptxas_path, "TRITON_PTXAS_PATH", "bin/ptxas", "nvidia-cuda-nvcc-cu12")
+
+
+def libdevice() -> str:
+    relative = "nvvm/libdevice/libdevice.10.bc"
+    return _find(knobs.nvidia.libdevice_path, "TRITON_LIBDEVICE_PATH", relative, "nvidia-cuda-nvcc-cu12")
+
+
+def nvdisasm() -> str:
+    return _find(knobs.nvidia.nvdisasm_path, "TRITON_NVDISASM_PATH", "bin/nvdisasm", "nvidia-cuda-nvdisasm")

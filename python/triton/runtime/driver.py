@@ -1,0 +1,39 @@
+"""Chooses where kernels run."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from .. import knobs
+
+if TYPE_CHECKING:
+    from ..backends.driver import DriverBase
+
+
+class DriverConfig:
+    """Holds the driver that launches use. Nothing touches CUDA until `active` or `default` is read."""
+
+    def __init__(self) -> None:
+        self._active: DriverBase | None = None
+
+    @property
+    def default(self) -> Any:
+        """The GPU's driver if there is a GPU and the settings do not ask for the simulator."""
+        from ..backends.nvidia.driver import CudaDriver
+        from ..backends.simulator import SimulatorDriver
+
+        return (CudaDriver if CudaDriver.is_active() else SimulatorDriver).shared()
+
+    @property
+    def active(self) -> Any:
+        return self.default if self._active is None else self._active
+
+    def set_active(self, driver: DriverBase | None) -> None:
+        self._active = driver
+        knobs.refresh_knobs()
+
+    def reset_active(self) -> None:
+        self.set_active(None)
+
+
+driver = DriverConfig()

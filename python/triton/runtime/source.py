@@ -1,0 +1,168 @@
+"""A decorated function and its source text."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    import ast
+
+    from .dependencies import Dependencies
+
+PACKAGE_DIR = os.path.dirname(os.path.dirname(__file__))
+
+
+class _Definition(NamedTuple):
+    text: str
+    line: int
+    indent: int
+
+
+def _lines_of_file(fn: Any) -> list[str]:
+    import linecache
+
+    linecache.checkcache(fn.__code__.co_filename)
+    return linecache.getlines(fn.__code__.co_filename, fn.__globals__)
+
+
+def _cut_definition(lines: list[str], first_line: int, name: str) -> _Definition:
+    """The text from `def` on, without the indentation that it has in its file. `lines` start at `first_line`."""
+    import inspect
+
+    start = next((i for i, line in enumerate(lines) if line.split(None, 1)[:1] == ["def"]), None)
+    if start is None:
+        raise ValueError(f"cannot find the `def` of {name}; has its file changed since it was imported?")
+    block = inspect.getblock(lines[start:])
+    margin = block[0][: -len(block[0].lstrip())]
+    return _Definition("".join(line.removeprefix(margin) for line in block), first_line + start, len(margin))
+
+
+class JITCallable:
+    """A Python function that the compiler reads. Its source is parsed only when something needs it."""
+
+    def __init__(self, fn: Callable[..., Any]) -> None:
+        defined: Any = fn
+        while hasattr(defined, "__wrapped__"):
+            defined = defined.__wrapped__
+        if not hasattr(defined, "__code__") or defined.__name__ == "<lambda>":
+            raise TypeError(f"expected a function defined with `def`, not {fn!r}")
+        self.fn = fn
+        self.__name__: str = fn.__name__
+        self.__qualname__: str = fn.__qualname__
+        self.__module__ = fn.__module__
+        self.__doc__ = fn.__doc__
+        self.__globals__: dict[str, Any] = defined.__globals__
+        self.file_name: str = defined.__code__.co_filename
+        #: The last `cache_key`; None has it computed afresh.
+        self.hash: str | None = None
+        #: How each captured value looked when a launch first compiled this function.
+        self.used_global_vals: dict[str, str] = {}
+        self._hash_lock = None  # PyTorch assigns to it.
+        self._defined = defined
+        self._patched_src: str | None = None
+        self._dependencies: Dependencies | None = None
+        # A user's file may be edited or deleted before the first launch, so its lines are held from now.
+        self._file_lines = None if self.file_name.startswith(PACKAGE_DIR + os.sep) else _lines_of_file(defined)
+        if self._file_lines == []:
+            self._definition = self._ask_inspect()
+
+    def _ask_inspect(self) -> _Definition:
+        import inspect
+
+        try:
+            return _cut_definition(*inspect.getsourcelines(self._defined), self.__name__)
+        except OSError as error:
+            raise ValueError(
+                f"the source of {self.__name__} is not available; define kernels in a Python file or a notebook"
+            ) from error
+
+    @cached_property
+    def _definition(self) -> _Definition:
+        first = self._defined.__code__.co_firstlineno
+        lines = self._file_lines or _lines_of_file(self._defined)
+        return _cut_definition(lines[first - 1 :], first, self.__name__)
+
+    @property
+    def src(self) -> str:
+        """The source from `def` on."""
+        return self._definition.text if self._patched_src is None else self._patched_src
+
+    @src.setter
+    def src(self, text: str) -> None:
+        self._unsafe_update_src(text)
+
+    @property
+    def starting_line_number(self) -> int:
+        return self._definition.line
+
+    @property
+    def indent(self) -> int:
+        """The columns that `src` has lost on the left."""
+        return self._definition.indent
+
+    def _unsafe_update_src(self, new_src: str) -> None:
+        """Replace the source. This function and its callers are compiled again at their next launch."""
+        self._patched_src = new_src
+        self.__dict__.pop("_tree", None)
+        self.used_global_vals = {}
+        self.hash = None
+
+    @cached_property
+    def _tree(self) -> ast.Module:
+        import ast
+
+        return ast.parse(self.src, self.file_name)
+
+    def parse(self) -> ast.Module:
+        """The syntax tree of `src`. Every caller gets the same tree, so none may change it."""
+        return self._tree
+
+    def closure_cells(self) -> dict[str, Any]:
+        return dict(zip(self._defined.__code__.co_freevars, self._defined.__closure__ or (), strict=True))
+
+    def get_capture_scope(self) -> dict[str, Any]:
+        """The globals and the variables of enclosing functions."""
+        enclosing = {}
+        for name, cell in self.closure_cells().items():
+            try:
+                enclosing[name] = cell.cell_contents
+            except ValueError:  # Not assigned yet.
+                continue
+        return self.__globals__ | enclosing if enclosing else self.__globals__
+
+    @property
+    def dependencies(self) -> Dependencies:
+        """All that this function's meaning depends on, as it is now."""
+        if self.hash is None or self._dependencies is None or not self._dependencies.is_current():
+            from .dependencies import Dependencies
+
+            self._dependencies = Dependencies(self)
+            self.hash = self._dependencies.key
+        return self._dependencies
+
+    @property
+    def cache_key(self) -> str:
+        """A digest of the source of this function and its callees, and of the constants that they capture."""
+        if self._defined is None and self.hash is not None:
+            return self.hash
+        return self.dependencies.key
+
+    @property
+    def type(self) -> Any:
+        from ..language import constexpr_type
+
+        return constexpr_type(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> JITCallable:
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """PyTorch pickles kernels after removing `fn` and `__globals__`; what is derived from them goes too."""
+        state = {**self.__dict__, "_definition": self._definition, "_file_lines": None, "_dependencies": None}
+        state.pop("_tree", None)
+        if self.fn is None:
+            state["_defined"] = None
+        return state
