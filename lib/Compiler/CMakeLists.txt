@@ -1,3 +1,3 @@
 nereid_mlir_library(NereidCompiler
-  SOURCES Context.cpp Diagnostics.cpp
-  LINK NereidTritonIR)
+  SOURCES Compile.cpp Context.cpp Diagnostics.cpp OptMain.cpp Pipeline.cpp
+  LINK NereidTritonIR NereidTargetPTX MLIROptLib)

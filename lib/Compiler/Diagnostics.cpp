@@ -1,22 +1,11 @@
 #include "triton/Compiler/Diagnostics.h"
 
+#include "triton/Dialect/Triton/IR/Dialect.h"
+
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::triton {
-
-std::vector<SourcePosition> getCallChain(Location loc) {
-  if (auto call = dyn_cast<CallSiteLoc>(loc)) {
-    std::vector<SourcePosition> chain = getCallChain(call.getCallee());
-    llvm::append_range(chain, getCallChain(call.getCaller()));
-    return chain;
-  }
-  if (auto name = dyn_cast<NameLoc>(loc))
-    return getCallChain(name.getChildLoc());
-  if (auto file = loc->findInstanceOf<FileLineColLoc>())
-    return {{file.getFilename().str(), file.getLine(), file.getColumn()}};
-  return {};
-}
 
 static std::string describe(const Diagnostic &diagnostic) {
   std::vector<SourcePosition> chain = getCallChain(diagnostic.getLocation());
@@ -31,6 +20,7 @@ ErrorCollector::ErrorCollector(MLIRContext *context)
         if (diagnostic.getSeverity() != DiagnosticSeverity::Error || !text.empty())
           return;
         text = describe(diagnostic);
+        userAtFault = isUserError(diagnostic);
         callChain = getCallChain(diagnostic.getLocation());
         for (const Diagnostic &note : diagnostic.getNotes())
           text += "\n" + describe(note);

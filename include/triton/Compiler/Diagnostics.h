@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include "triton/Dialect/Triton/IR/SourcePosition.h"
+
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -11,15 +13,6 @@
 #include <vector>
 
 namespace mlir::triton {
-
-struct SourcePosition {
-  std::string file;
-  unsigned line = 0;
-  unsigned column = 0;
-};
-
-/// The position that `loc` names, followed by the calls that it was inlined through.
-std::vector<SourcePosition> getCallChain(Location loc);
 
 /// A mistake in the kernel or its options.
 class UserError : public std::runtime_error {
@@ -43,12 +36,15 @@ public:
 
   /// The first error, with its notes, as `file:line:column: message` lines.
   const std::string &getText() const { return text; }
+  /// Whether that error came from `emitUserError`.
+  bool blamesUser() const { return userAtFault; }
   UserError asUserError() const { return UserError(text, callChain); }
 
 private:
   ScopedDiagnosticHandler handler;
   std::string text;
   std::vector<SourcePosition> callChain;
+  bool userAtFault = false;
 };
 
 /// Parses and verifies `text`, or throws a `UserError` that names a line of `fileName`.

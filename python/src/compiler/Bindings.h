@@ -29,6 +29,7 @@ struct Module {
   mlir::OwningOpRef<mlir::ModuleOp> op;
 };
 
+void bindCompile(py::module_ &module);
 void bindIR(py::module_ &ir);
 
 } // namespace nereid::python

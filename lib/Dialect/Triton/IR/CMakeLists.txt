@@ -10,4 +10,4 @@ nereid_tablegen(${td}/Ops.td Ops.cpp.inc -gen-op-defs)
 
 nereid_mlir_library(NereidTritonIR
   SOURCES DescriptorOps.cpp Dialect.cpp ElementwiseOps.cpp MemoryOps.cpp ProgramOps.cpp
-          RegionOps.cpp ShapeOps.cpp TileOps.cpp Types.cpp)
+          RegionOps.cpp ShapeOps.cpp SourcePosition.cpp TileOps.cpp Types.cpp)

@@ -32,3 +32,18 @@ Operation *TritonDialect::materializeConstant(OpBuilder &builder, Attribute valu
                                               Location loc) {
   return arith::ConstantOp::materialize(builder, value, type, loc);
 }
+
+static constexpr StringLiteral kUserErrorMark = "user error";
+
+InFlightDiagnostic triton::emitUserError(Location loc) {
+  InFlightDiagnostic error = emitError(loc);
+  error.getUnderlyingDiagnostic()->getMetadata().emplace_back(kUserErrorMark);
+  return error;
+}
+
+bool triton::isUserError(Diagnostic &diagnostic) {
+  return llvm::any_of(diagnostic.getMetadata(), [](const DiagnosticArgument &argument) {
+    return argument.getKind() == DiagnosticArgument::DiagnosticArgumentKind::String &&
+           argument.getAsString() == kUserErrorMark;
+  });
+}

@@ -37,6 +37,17 @@ constexpr llvm::StringLiteral kLoopDisableLICMAttr = "tt.disable_licm";
 /// Marks an atomic whose memory order the user chose.
 constexpr llvm::StringLiteral kExplicitSemAttr = "tt.explicit_sem";
 
+// The options of a compile, as i32 attributes of the module, and the bytes of shared memory that
+// the back end reports there.
+constexpr llvm::StringLiteral kNumWarpsAttr = "ttg.num-warps";
+constexpr llvm::StringLiteral kNumStagesAttr = "ttg.num-stages";
+constexpr llvm::StringLiteral kCapabilityAttr = "ttg.capability";
+constexpr llvm::StringLiteral kSharedBytesAttr = "ttg.shared";
+
+/// Reports, from a pass, a mistake in the kernel. Any other error there counts as a compiler bug.
+InFlightDiagnostic emitUserError(Location loc);
+bool isUserError(Diagnostic &diagnostic);
+
 struct GlobalMemory : SideEffects::Resource::Base<GlobalMemory> {
   StringRef getName() final { return "<GlobalMemory>"; }
 };

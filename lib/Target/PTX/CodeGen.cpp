@@ -1,0 +1,82 @@
+// The LLVM passes that run, and the NVPTX code generator.
+
+#include "Steps.h"
+
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Pass.h"
+#include "llvm/PassInfo.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/IPO/GlobalDCE.h"
+#include "llvm/Transforms/InstCombine/InstCombine.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/SROA.h"
+#include "llvm/Transforms/Scalar/SimplifyCFG.h"
+
+using namespace llvm;
+
+namespace nereid {
+namespace {
+
+const Target &initializeNVPTX(const Triple &triple) {
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+  // Shared memory takes 32-bit addresses. Our copy of LLVM is private, so nobody else sees this.
+  cl::getRegisteredOptions().lookup("nvptx-short-ptr")->addOccurrence(0, "", "true");
+  std::string error;
+  return *TargetRegistry::lookupTarget(triple, error);
+}
+
+} // namespace
+
+std::unique_ptr<TargetMachine> createTargetMachine(const PTXOptions &options) {
+  Triple triple("nvptx64-nvidia-cuda");
+  static const Target &target = initializeNVPTX(triple);
+  TargetOptions settings;
+  settings.AllowFPOpFusion = options.fuseMultiplyAdd ? FPOpFusion::Fast : FPOpFusion::Strict;
+  return std::unique_ptr<TargetMachine>(
+      target.createTargetMachine(triple, options.arch, "+ptx" + std::to_string(options.ptxVersion),
+                                 settings, Reloc::PIC_, std::nullopt, CodeGenOptLevel::Default));
+}
+
+void optimizeLibrary(Module &module, TargetMachine &machine) {
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager components;
+  ModuleAnalysisManager modules;
+  PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerFunctionAnalyses(functions);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+
+  FunctionPassManager simplify;
+  simplify.addPass(SROAPass(SROAOptions::ModifyCFG));
+  simplify.addPass(EarlyCSEPass());
+  simplify.addPass(SimplifyCFGPass());
+  simplify.addPass(InstCombinePass());
+  simplify.addPass(SimplifyCFGPass());
+  ModulePassManager passes;
+  passes.addPass(GlobalDCEPass());
+  passes.addPass(createModuleToFunctionPassAdaptor(std::move(simplify)));
+  passes.addPass(GlobalDCEPass());
+  passes.run(module, modules);
+}
+
+std::string generateCode(Module &module, TargetMachine &machine) {
+  SmallString<0> text;
+  raw_svector_ostream stream(text);
+  // On the heap, so that a fatal error leaves the passes alone instead of destroying them midway.
+  auto *passes = new legacy::PassManager;
+  machine.addPassesToEmitFile(*passes, stream, nullptr, CodeGenFileType::AssemblyFile);
+  passes->run(module);
+  delete passes;
+  return std::string(text);
+}
+
+} // namespace nereid

@@ -1,0 +1,72 @@
+// `libtriton.compile` and `libtriton.opt_main`.
+
+#include "Bindings.h"
+
+#include "triton/Compiler/OptMain.h"
+#include "triton/Compiler/Pipeline.h"
+
+using namespace mlir::triton;
+using namespace pybind11::literals;
+
+namespace nereid::python {
+
+static py::dict toDict(const CompiledKernel &kernel, bool withTexts) {
+  py::dict result("name"_a = kernel.name, "arch"_a = kernel.arch, "ttir"_a = kernel.ttir,
+                  "ptx"_a = kernel.ptx, "shared"_a = kernel.sharedBytes,
+                  "global_scratch_size"_a = 0, "global_scratch_align"_a = 1,
+                  "tensordesc_meta"_a = py::list(),
+                  "stage_seconds"_a = py::dict(py::cast(kernel.stageSeconds)));
+  if (withTexts) {
+    result["ttgir"] = kernel.ttgir;
+    result["llir"] = kernel.llir;
+  }
+  return result;
+}
+
+void bindCompile(py::module_ &module) {
+  module.def(
+      "compile",
+      [](Module &source, int capability, int numWarps, int numStages, int ptxVersion,
+         int maxRegisters, bool fusion, bool flush, bool lineInfo,
+         std::vector<std::string> libraries, bool verifyEach, bool dump, bool texts,
+         std::string reproducerFolder) {
+        CompileOptions options{.capability = capability,
+                               .numWarps = numWarps,
+                               .numStages = numStages,
+                               .ptx = {.ptxVersion = ptxVersion,
+                                       .maxRegisters = maxRegisters,
+                                       .fuseMultiplyAdd = fusion,
+                                       .flushSubnormalsInLibraries = flush,
+                                       .lineInfo = lineInfo,
+                                       .libraries = std::move(libraries)},
+                               .verifyEach = verifyEach,
+                               .dump = dump,
+                               .keepTexts = texts,
+                               .reproducerFolder = std::move(reproducerFolder)};
+        CompiledKernel kernel;
+        {
+          py::gil_scoped_release release;
+          kernel = compile(*source.op, options);
+        }
+        return toDict(kernel, texts);
+      },
+      "module"_a, py::kw_only(), "capability"_a, "num_warps"_a = 4, "num_stages"_a = 3,
+      "ptx_version"_a = 84, "maxnreg"_a = 0, "enable_fp_fusion"_a = true,
+      "enable_reflect_ftz"_a = true, "line_info"_a = true,
+      "extern_libs"_a = std::vector<std::string>(), "verify_each"_a = false, "dump"_a = false,
+      "texts"_a = true, "reproducer_dir"_a = "",
+      "Compiles TTIR to PTX without holding the GIL. Gives each form's text, and the metadata.");
+
+  module.def(
+      "opt_main",
+      [](std::vector<std::string> arguments) {
+        std::vector<char *> argv;
+        argv.reserve(arguments.size());
+        for (std::string &argument : arguments)
+          argv.push_back(argument.data());
+        return optMain(static_cast<int>(argv.size()), argv.data());
+      },
+      "argv"_a, "Runs triton-opt, once in a process, and gives its exit status.");
+}
+
+} // namespace nereid::python
