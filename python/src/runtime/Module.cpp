@@ -1,7 +1,71 @@
 // `triton._C.libruntime`: launches and the simulator. It links neither MLIR nor LLVM.
 
-#include <pybind11/pybind11.h>
+#include "Dispatcher.h"
+#include "LaunchContext.h"
+#include "Launcher.h"
+#include "Simulator.h"
+#include "triton/Runtime/CudaDevice.h"
+#include "triton/Runtime/SimulatorDevice.h"
+
+namespace py = pybind11;
+using namespace nereid::python;
+using namespace nereid::runtime;
+using namespace pybind11::literals;
+
+static void defineDevices(py::module_ &module) {
+  using Unlocked = py::call_guard<py::gil_scoped_release>;
+
+  py::register_exception<DeviceError>(module, "DeviceError", PyExc_RuntimeError);
+
+  py::classh<Function>(module, "Function")
+      .def_property_readonly("handle", &Function::handle)
+      .def_property_readonly("module_handle", &Function::moduleHandle);
+
+  py::classh<Device>(module, "Device")
+      .def_property_readonly("ordinal", &Device::ordinal)
+      .def(
+          "load",
+          [](Device &device, std::string name, std::string ptx, std::string cubin, uint32_t threads,
+             uint32_t sharedBytes, bool cooperative, bool dependentLaunch) {
+            return device.load({std::move(name), std::move(ptx), std::move(cubin), threads,
+                                sharedBytes, cooperative, dependentLaunch});
+          },
+          "name"_a, "ptx"_a, "cubin"_a, "threads"_a, "shared_bytes"_a, "cooperative"_a,
+          "dependent_launch"_a, Unlocked())
+      .def("synchronize", &Device::synchronize, "stream"_a, Unlocked());
+
+  py::class_<CudaLibrary>(module, "CudaLibrary")
+      .def(py::init<const std::string &>(), "path"_a)
+      .def("device_count", &CudaLibrary::deviceCount)
+      .def("current_ordinal", &CudaLibrary::currentOrdinal)
+      .def("device_name", &CudaLibrary::deviceName, "ordinal"_a)
+      .def("device_attribute", &CudaLibrary::deviceAttribute, "ordinal"_a, "attribute"_a)
+      .def("open_device", &CudaLibrary::openDevice, "ordinal"_a, Unlocked());
+
+  module.def("simulator_device", [] { return makeSimulatorDevice(simulatorHost()); });
+}
+
+static void defineLaunches(py::module_ &module) {
+  module.def(
+      "make_launcher",
+      [](std::shared_ptr<Device> device, std::shared_ptr<Function> function,
+         const py::list &descriptions, py::object makeScratch, py::object explainFailure) {
+        std::vector<Slot> slots;
+        for (py::handle description : descriptions)
+          slots.push_back(Slot::fromPython(description));
+        return NativeCallable<Launcher>::create(std::move(device), std::move(function),
+                                                std::move(slots), std::move(makeScratch),
+                                                std::move(explainFailure));
+      },
+      "device"_a, "function"_a, "slots"_a, "make_scratch"_a, "explain_failure"_a);
+  module.def("make_dispatcher", makeDispatcher, "name"_a, "params"_a, "options"_a,
+             "pre_run_hooks"_a, "resolve"_a);
+  module.def("invalidate_launch_context", LaunchContext::invalidate);
+}
 
 PYBIND11_MODULE(libruntime, module) {
   module.doc() = "Launches kernels on GPUs and in the simulator.";
+  defineDevices(module);
+  defineLaunches(module);
+  initSimulator(module.def_submodule("sim"));
 }

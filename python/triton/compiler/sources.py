@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from ..runtime.dependencies import Describer, Guard
 from ..runtime.paths import Path
+from .native import parse_ttir
 
 if TYPE_CHECKING:
     from ..backends.compiler import GPUTarget
@@ -52,14 +57,16 @@ class ASTSource:
             return (self.fn.arg_names.index(key),)
         return (key,) if isinstance(key, int) else tuple(key)
 
-    def hash(self) -> str:
-        from ..runtime.dependencies import Describer
-
+    def describe(self) -> tuple[str, list[Guard]]:
+        """A digest of the specialisation, and the bindings that it has read in the constants."""
         describer = Describer()
         constants = [(path, self.constants[path]) for path in sorted(self.constants)]
         attrs = sorted((path, value) for path, value in self.attrs.items() if value)
         parts = self.fn.cache_key, self.fn.repr(self), list(self.signature.values()), constants, attrs
-        return describer.digest(describer.describe(parts))
+        return describer.digest(describer.describe(parts)), describer.guards
+
+    def hash(self) -> str:
+        return self.describe()[0]
 
     def parse_options(self) -> dict[str, Any]:
         return {}
@@ -69,3 +76,45 @@ class ASTSource:
         from .frontend import build_module
 
         return build_module(self.fn, self.signature, self.constants, self.attrs, options, target, context)
+
+
+_TTIR_SCALARS = {"f16": "fp16", "f32": "fp32", "f64": "fp64", "f8E4M3FN": "fp8e4nv", "f8E5M2": "fp8e5"}
+
+
+def _signature_type(ttir_type: str) -> str:
+    if pointer := re.fullmatch(r"!tt\.ptr<(\w+).*>", ttir_type):
+        return "*" + _signature_type(pointer[1])
+    if descriptor := re.match(r"!tt\.tensordesc<tensor<((?:\d+x)+)(\w+)", ttir_type):
+        return f"tensordesc<{_signature_type(descriptor[2])}{[int(size) for size in descriptor[1].split('x')[:-1]]}>"
+    return _TTIR_SCALARS.get(ttir_type, ttir_type)
+
+
+class IRSource:
+    """A file of TTIR, ours or upstream's. The kernel's parameters are the arguments of its public function."""
+
+    def __init__(self, path: str | os.PathLike[str], context: Any = None, backend: Any = None) -> None:
+        self.path = os.fspath(path)
+        self.ext = os.path.splitext(self.path)[1].removeprefix(".")
+        if self.ext != "ttir":
+            raise ValueError(f"cannot compile {self.path}: only .ttir files can be; `triton-opt` runs later stages")
+        with open(self.path, encoding="utf-8-sig") as file:
+            self.src = file.read()
+        module = parse_ttir(self.src, self.path, context)
+        self.name: str = module.get_entry_func_name()
+        self.constants: dict[Path, Any] = {}
+        self.signature: dict[int, str] = {}
+        types = iter(module.get_entry_signature())
+        for index, kind in enumerate(map(_signature_type, types)):
+            self.signature[index] = kind
+            if kind.startswith("tensordesc"):  # Its shape and its strides follow it.
+                for _ in range(2 * (kind.count(",") + 1)):
+                    next(types, None)
+
+    def hash(self) -> str:
+        return hashlib.sha256(self.src.encode()).hexdigest()
+
+    def parse_options(self) -> dict[str, Any]:
+        return {}
+
+    def make_ir(self, target: GPUTarget, options: Any, codegen_fns: Any, module_map: Any, context: Any) -> Any:
+        return parse_ttir(self.src, self.path, context)

@@ -11,12 +11,24 @@ Allocator = Callable[[int, int, int | None], Any]
 
 
 class NullAllocator:
-    """The allocator that is in place until `set_allocator` is called: PyTorch's, if the program uses PyTorch."""
+    """Stands for no allocator: scratch memory then comes from PyTorch, or from the host in the simulator."""
 
     def __call__(self, size: int, alignment: int, stream: int | None) -> Any:
         if (torch := sys.modules.get("torch")) is None:
             raise RuntimeError("this kernel needs scratch memory; give `triton.set_allocator` a function that makes it")
         return torch.empty(size, dtype=torch.int8, device="cuda")
+
+
+class _HostBuffer:
+    def __init__(self, size: int) -> None:
+        import ctypes
+        import mmap
+
+        self._pages = ctypes.c_char.from_buffer(mmap.mmap(-1, size))
+        self.__array_interface__ = {"data": (ctypes.addressof(self._pages), False), "shape": (size,), "typestr": "|u1"}
+
+    def __len__(self) -> int:
+        return self.__array_interface__["shape"][0]  # type: ignore[index]
 
 
 _allocator: Allocator = NullAllocator()
@@ -28,5 +40,7 @@ def set_allocator(allocator: Allocator) -> None:
     _allocator = allocator
 
 
-def allocate_scratch(size: int, alignment: int, stream: int) -> Any:
-    return _allocator(size, alignment, stream)
+def allocate_scratch(size_per_program: int, alignment: int, simulated: bool, programs: int, stream: int) -> Any:
+    if simulated and isinstance(_allocator, NullAllocator):
+        return _HostBuffer(size_per_program * programs)
+    return _allocator(size_per_program * programs, alignment, stream)

@@ -145,8 +145,10 @@ class Describer:
         if isinstance(value, type):
             members = {name: member for name, member in vars(value).items() if name not in _CLASS_BOOKKEEPING}
             return f"class {value.__name__}{self.describe((value.__bases__, members))}"
-        slots = {name: getattr(value, name, None) for name in getattr(value, "__slots__", ())}
-        return self.describe((type(value), getattr(value, "__dict__", {}) | slots))
+        names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
+        fields = {name: getattr(value, name) for name in names if hasattr(value, name)}
+        self.guards += [Guard(value, name, field) for name, field in fields.items()]
+        return self.describe((type(value), fields))
 
     def digest(self, text: str) -> str:
         """A digest of `text` and of all the functions that were met in describing it."""

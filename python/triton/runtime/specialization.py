@@ -110,6 +110,8 @@ class Specialization:
         name = _type_of(value, kind, param.is_const)
         if len(path) == 1:
             name = _apply_annotation(param.annotation_type, name)
+        if kind == Kind.DESCRIPTOR:
+            self.attrs[path] = [["tt.padding_nan", int(value.padding == "nan")]]
         if param.do_not_specialize or name[0] not in "iu*" or name == "u1":
             return name
         if kind == Kind.INTEGER and value == 1 and name[0] != "*":

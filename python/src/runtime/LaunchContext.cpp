@@ -1,0 +1,53 @@
+#include "LaunchContext.h"
+
+#include <unistd.h>
+
+namespace nereid::python {
+namespace {
+
+/// Never freed, as the interpreter is gone by the time that destructors of statics run.
+std::shared_ptr<const LaunchContext> &latest() {
+  static auto *context = new std::shared_ptr<const LaunchContext>;
+  return *context;
+}
+
+/// Counts the changes of settings, and the contexts made.
+uint64_t serial = 0;
+
+char *const *variables() {
+  static char *const none = nullptr;
+  return environ ? environ : &none;
+}
+
+bool isUnchanged(const std::vector<const char *> &environment) {
+  char *const *variable = variables();
+  for (const char *seen : environment)
+    if (seen != *variable++)
+      return false;
+  return true;
+}
+
+} // namespace
+
+std::shared_ptr<const LaunchContext> LaunchContext::current() {
+  if (const auto &context = latest();
+      context && context->serial == serial && isUnchanged(context->environment)) [[likely]]
+    return context;
+
+  auto context = std::make_shared<LaunchContext>();
+  context->serial = ++serial;
+  char *const *variable = variables();
+  do
+    context->environment.push_back(*variable);
+  while (*variable++);
+  py::tuple parts = py::module_::import("triton.runtime.launch").attr("launch_context")();
+  context->currentDevice = parts[0];
+  context->currentStream = parts[1];
+  context->launchWithHooks = parts[2];
+  latest() = context;
+  return context;
+}
+
+void LaunchContext::invalidate() { ++serial; }
+
+} // namespace nereid::python

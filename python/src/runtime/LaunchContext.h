@@ -1,0 +1,32 @@
+// What launches need to know of the settings and the active driver.
+
+#ifndef TRITON_PYTHON_RUNTIME_LAUNCHCONTEXT_H
+#define TRITON_PYTHON_RUNTIME_LAUNCHCONTEXT_H
+
+#include "NativeCallable.h"
+
+#include <memory>
+#include <vector>
+
+namespace nereid::python {
+
+/// Made by `triton.runtime.launch.launch_context`, and again after any setting or environment
+/// variable has changed.
+struct LaunchContext {
+  static std::shared_ptr<const LaunchContext> current();
+  static void invalidate();
+
+  py::object currentDevice;
+  py::object currentStream;
+  /// None, or what launches in our place while there are launch hooks.
+  py::object launchWithHooks;
+  /// Differs between any two contexts.
+  uint64_t serial;
+  /// The strings of `environ`, null included. `setenv` never rewrites one, so comparing their
+  /// addresses finds any change in less time than one `getenv`.
+  std::vector<const char *> environment;
+};
+
+} // namespace nereid::python
+
+#endif // TRITON_PYTHON_RUNTIME_LAUNCHCONTEXT_H

@@ -1,0 +1,44 @@
+// Packs Python arguments and launches one loaded kernel.
+
+#ifndef TRITON_PYTHON_RUNTIME_LAUNCHER_H
+#define TRITON_PYTHON_RUNTIME_LAUNCHER_H
+
+#include "Packer.h"
+
+namespace nereid::python {
+
+/// Checks a grid of one to three sizes.
+runtime::Grid readGrid(Objects sizes);
+
+class Launcher {
+public:
+  static constexpr const char *pythonName = "triton._C.libruntime.Launcher";
+
+  /// `slots` has one item for each parameter of the Python function. `makeScratch` is None, or takes
+  /// the number of programs and the stream, and gives the kernel's last argument. `explainFailure`
+  /// takes the driver's words for a failed launch and gives the exception to raise.
+  Launcher(std::shared_ptr<runtime::Device> device, std::shared_ptr<runtime::Function> function,
+           std::vector<Slot> slots, py::object makeScratch, py::object explainFailure);
+
+  /// `known` spares it from asking tensors for their addresses again.
+  void launch(const runtime::Grid &grid, runtime::Stream stream, Objects args,
+              std::span<const KnownAddress> known) const;
+
+  /// `CompiledKernel.run(x, y, z, stream, function, packed_metadata, launch_metadata, enter_hook,
+  /// exit_hook, *args)`. The hooks are called unless `launch_metadata` is None.
+  py::object call(const Call &call) const;
+
+  /// The functions that it holds know only the kernel's metadata, so they are in no cycle.
+  void forEachReference(auto) const {}
+
+private:
+  std::shared_ptr<runtime::Device> device;
+  std::shared_ptr<runtime::Function> function;
+  std::vector<Slot> slots;
+  py::object makeScratch;
+  py::object explainFailure;
+};
+
+} // namespace nereid::python
+
+#endif // TRITON_PYTHON_RUNTIME_LAUNCHER_H

@@ -1,0 +1,147 @@
+"""`triton.compile`: find the kernel in the cache, or run the front end, the native compiler and `ptxas`."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from .. import knobs
+from ..backends.compiler import GPUTarget
+from ..backends.nvidia import ptxas
+from ..backends.nvidia.architectures import ptxas_architecture
+from ..backends.nvidia.compiler import CUDABackend
+from ..backends.nvidia.options import OPTION_NAMES
+from ..runtime.cache import get_dump_manager, get_override_manager
+from ..runtime.driver import driver
+from ..runtime.fingerprint import file_fingerprint, triton_key
+from . import native, store
+from .code import AsmDict
+from .kernel import CompiledKernel, KernelMetadata, LazyDict
+from .sources import ASTSource, IRSource
+
+__all__ = ["ASTSource", "AsmDict", "CompiledKernel", "GPUTarget", "IRSource", "LazyDict", "compile", "make_backend"]
+
+_OVERRIDABLE = (".ttir", ".ptx")
+
+
+def make_backend(target: GPUTarget) -> CUDABackend:
+    if not isinstance(target, GPUTarget):
+        raise TypeError(f"a target is a GPUTarget, such as GPUTarget('cuda', 80, 32), not {target!r}")
+    if not CUDABackend.supports_target(target):
+        raise ValueError(f"this compiler makes code for NVIDIA's GPUs, not for {target.backend!r}")
+    return CUDABackend(target)
+
+
+class Compilation:
+    """One source, for one target, under the options and the settings of this moment."""
+
+    def __init__(self, source: ASTSource | IRSource, target: GPUTarget, options: Mapping[str, Any] | None) -> None:
+        self.source = source
+        self.target = target
+        self.given_options = {name: value for name, value in (options or {}).items() if name in OPTION_NAMES}
+        backend = make_backend(target)
+        self.options = backend.parse_options(self.given_options)
+        self._settings = native.settings(self.options)
+        self._flags = ptxas.command_flags(ptxas_architecture(backend.capability, self.options.capability), self.options)
+        self._source_key = source.hash()
+        self._override = self._find_override()
+        parts = [triton_key(), self._source_key, backend.hash(), self.options.hash(), *self._flags]
+        if self._override:
+            parts.append(file_fingerprint(self._override))
+        #: Covers all that decides the kernel's bytes.
+        self.key = hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+    def _find_override(self) -> str | None:
+        """A file to compile in place of the kernel's own TTIR or PTX."""
+        if path := self.options.ir_override:
+            if not os.fspath(path).endswith(_OVERRIDABLE):
+                raise ValueError(f"ir_override takes a .ttir or a .ptx file, not {path}")
+            return os.fspath(path)
+        if not knobs.compilation.override:
+            return None
+        manager, stem = get_override_manager(self._source_key), store.file_stem(self.source.name)
+        return next(filter(None, (manager.get_file(stem + extension) for extension in reversed(_OVERRIDABLE))), None)
+
+    def _prints_passes(self) -> bool:
+        """MLIR_ENABLE_DUMP is a flag, or the name of the one kernel to print."""
+        return (knobs.compilation.print_passes or "").lower() in ("1", "true", "on", "yes", self.source.name.lower())
+
+    def run(self) -> CompiledKernel:
+        clock = _Stopwatch()
+        fresh = knobs.compilation.always_compile or self._prints_passes()
+        cached = None if fresh else store.load(self.key, self.source.name)
+        if cached:
+            entry, paths = cached
+            clock.lap("front end")
+        else:
+            entry = self._build(clock)
+            paths = store.save(self.key, self.source.name, entry)
+            clock.lap("store")
+        code = {ext: data if ext == "cubin" else data.decode() for ext, data in entry.files.items()}
+        metadata = KernelMetadata(**entry.metadata | vars(self.options), hash=self.key, target=self.target)
+        kernel = CompiledKernel(self.source, metadata, AsmDict(code, self._settings), paths)
+        if knobs.compilation.dump_ir:
+            manager = get_dump_manager(self._source_key)
+            for extension, data in kernel.asm.items():
+                manager.put(data, f"{store.file_stem(self.source.name)}.{extension}")
+        if listener := knobs.compilation.listener:
+            details = {"metadata": metadata._asdict(), "metadata_group": paths, "times": clock.times()}
+            listener(src=self.source, cache_hit=bool(cached), **details)
+        return kernel
+
+    def _build(self, clock: _Stopwatch) -> store.Entry:
+        source = IRSource(self._override) if self._override and self._override.endswith(".ttir") else self.source
+        with ptxas.Assembler(self._flags) as assembler:
+            module = source.make_ir(self.target, self.options, {}, {}, native.context())
+            clock.lap("front end")
+            result = native.lower(module, self._settings, dump=self._prints_passes())
+            clock.split(result["stage_seconds"])
+            ptx = result["ptx"].encode()
+            if self._override and self._override.endswith(".ptx"):
+                with open(self._override, "rb") as file:
+                    ptx = file.read()
+            assembly = assembler.assemble(ptx, result["name"])
+        clock.lap("cubin")
+        metadata = {name: result[name] for name in ("name", "shared", "tensordesc_meta")}
+        metadata |= {"num_warps": self.options.num_warps, "n_regs": assembly.registers, "n_spills": assembly.spills}
+        # PyTorch passes one more pointer if the field so much as exists.
+        if result["global_scratch_size"]:
+            metadata |= {name: result[name] for name in ("global_scratch_size", "global_scratch_align")}
+        return store.Entry(metadata, {"ttir": result["ttir"].encode(), "ptx": ptx, "cubin": assembly.cubin})
+
+
+class _Stopwatch:
+    def __init__(self) -> None:
+        self._last = time.perf_counter()
+        self._seconds: dict[str, float] = {}
+
+    def lap(self, stage: str) -> None:
+        now = time.perf_counter()
+        self._seconds[stage], self._last = now - self._last, now
+
+    def split(self, stages: Mapping[str, float]) -> None:
+        """A lap whose parts were timed elsewhere."""
+        self._seconds |= stages
+        self._last = time.perf_counter()
+
+    def times(self) -> knobs.CompileTimes:
+        micro = {stage: round(seconds * 1e6) for stage, seconds in self._seconds.items()}
+        first, last = micro.pop("front end"), micro.pop("store", 0)
+        return knobs.CompileTimes(first, list(micro.items()), last)
+
+
+def compile(
+    src: ASTSource | IRSource | str | os.PathLike[str],
+    target: GPUTarget | None = None,
+    options: Mapping[str, Any] | None = None,
+    _env_vars: Any = None,
+) -> CompiledKernel:
+    """Compile a specialised function or a `.ttir` file. With a `target` this needs no GPU and starts no CUDA."""
+    if isinstance(src, str | os.PathLike):
+        src = IRSource(src)
+    if not isinstance(src, ASTSource | IRSource):
+        raise TypeError(f"compile takes an ASTSource or the path of a .ttir file, not {src!r}")
+    return Compilation(src, driver.active.get_current_target() if target is None else target, options).run()

@@ -1,0 +1,185 @@
+"""A compiled kernel: its code, its metadata, and its launchers."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+from .. import knobs
+from ..backends.simulator import SimulatorDriver, TorchCpuDriver
+from ..runtime.allocation import allocate_scratch
+from ..runtime.driver import driver
+from ..runtime.errors import OutOfResources
+from .slots import describe_slots
+
+if TYPE_CHECKING:
+    from .code import AsmDict
+    from .sources import ASTSource, IRSource
+
+
+class KernelMetadata(SimpleNamespace):
+    """The options of the compile, and `name`, `shared`, `hash` and `target`."""
+
+    def _asdict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+class LazyDict:
+    """What a launch hook is told about a launch, worked out only if the hook calls `get`."""
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        self.data = data
+        self.extras: list[tuple[Callable[..., dict[str, Any]], Sequence[Any]]] = []
+
+    def add(self, func: Callable[..., dict[str, Any]], args: Sequence[Any]) -> None:
+        self.extras.append((func, args))
+
+    def get(self) -> dict[str, Any]:
+        while self.extras:
+            func, args = self.extras.pop(0)
+            self.data = self.data | func(*args)
+        return self.data
+
+
+class CompiledKernel:
+    """The result of `triton.compile` or of a launch. It is loaded onto a device when it is first run there.
+
+    PyTorch pickles its `__dict__` with `module`, `function` and `run` set to None, so every handle is under those.
+    """
+
+    def __init__(
+        self, src: ASTSource | IRSource, metadata: KernelMetadata, asm: AsmDict, metadata_group: dict[str, str]
+    ) -> None:
+        self.src = src
+        self.metadata = metadata
+        self.packed_metadata = metadata.num_warps, metadata.num_ctas, metadata.shared
+        self.asm = asm
+        #: The paths of its files in the cache, by their names.
+        self.metadata_group = metadata_group
+        self.name: str = metadata.name
+        self.hash: str = metadata.hash
+        self.kernel: bytes = asm["cubin"]
+        self.n_regs: int = metadata.n_regs
+        self.n_spills: int = metadata.n_spills
+        #: The loaded function and its launcher on each device.
+        self.module: dict[Any, tuple[Any, Any]] | None = None
+        #: The `CUfunction` on the device where it was last loaded.
+        self.function: int | None = None
+
+    def _driver(self) -> Any:
+        if self.metadata.target.backend == "cpu":
+            return TorchCpuDriver.shared()
+        return driver.default if isinstance(driver.active, TorchCpuDriver) else driver.active
+
+    def _init_handles(self) -> None:
+        """Load the kernel onto the current device, and make `function` and `run` refer to it there."""
+        active = self._driver()
+        self.run = self.launcher(active, active.get_current_device())
+
+    @functools.cached_property
+    def run(self) -> Any:
+        """`run(x, y, z, stream, function, packed_metadata, launch_metadata, enter_hook, exit_hook, *args)`."""
+        self._init_handles()
+        return self.run
+
+    def launcher(self, active: Any, ordinal: int) -> Any:
+        device = active.open_device(ordinal)
+        if self.module is None:
+            self.module = {}
+        if device not in self.module:
+            self._check_fit(active, ordinal)
+            self._notify(knobs.runtime.kernel_load_start_hook, None)
+            loaded = self._load(device, isinstance(active, SimulatorDriver))
+            self._notify(knobs.runtime.kernel_load_end_hook, self.module.setdefault(device, loaded)[0])
+        function, launcher = self.module[device]
+        self.function = function.handle
+        return launcher
+
+    def _notify(self, hook: Any, function: Any) -> None:
+        if hook:
+            handles = (None, None) if function is None else (function.module_handle, function.handle)
+            hook(*handles, self.name, self.metadata_group, self.hash)
+
+    def _check_fit(self, active: Any, ordinal: int) -> None:
+        limits = active.get_device_properties(ordinal)
+        if self.metadata.shared > limits["max_shared_mem"]:
+            raise OutOfResources(self.metadata.shared, limits["max_shared_mem"], "shared memory")
+        # A warp's registers are allocated in units of 256.
+        registers_per_warp = -(-max(self.n_regs, 1) * 32 // 256) * 256
+        if self.metadata.num_warps * registers_per_warp > limits["max_num_regs"]:
+            most_threads = limits["max_num_regs"] // registers_per_warp * 32
+            raise OutOfResources(self.metadata.num_warps * 32, most_threads, "threads")
+
+    def _load(self, device: Any, simulated: bool) -> tuple[Any, Any]:
+        from .._C import libruntime
+
+        metadata, ptx = self.metadata, self.asm["ptx"]
+        try:
+            function = device.load(
+                self.name,
+                ptx if simulated else "",
+                self.kernel,
+                threads=metadata.num_warps * 32,
+                shared_bytes=metadata.shared,
+                cooperative=bool(metadata.launch_cooperative_grid),
+                # Earlier GPUs run kernels in turn, which is also right.
+                dependent_launch=bool(metadata.launch_pdl) and metadata.arch == "sm90",
+            )
+        except libruntime.DeviceError as error:
+            raise _driver_failure(self.name, ptx, str(error)) from None
+        slots = describe_slots(self.src.signature, self.src.constants, metadata.tensordesc_meta)
+        scratch = None
+        if size := getattr(metadata, "global_scratch_size", 0):
+            scratch = functools.partial(allocate_scratch, size, metadata.global_scratch_align, simulated)
+        failure = functools.partial(_driver_failure, self.name, ptx)
+        return function, libruntime.make_launcher(device, function, slots, scratch, failure)
+
+    def launch_metadata(self, grid: Sequence[int], stream: int, *args: Any) -> LazyDict | None:
+        """What the launch hooks receive; None while there are none."""
+        if not (knobs.runtime.launch_enter_hook or knobs.runtime.launch_exit_hook):
+            return None
+        metadata = LazyDict({"name": self.name, "function": self.function, "stream": stream})
+        fn = getattr(self.src, "fn", None)
+        if fn is not None and fn.launch_metadata is not None:
+            metadata.add(fn.launch_metadata, (grid, self.metadata, dict(zip(fn.arg_names, args, strict=True))))
+        return metadata
+
+    def __getitem__(self, grid: Sequence[int]) -> Callable[..., None]:
+        """Launch without specialising: the arguments must have the types and the alignment that were compiled for."""
+        if not 1 <= len(grid) <= 3:
+            raise ValueError(f"a grid has one to three sizes, not {len(grid)}")
+        sizes = (*grid, 1, 1)[:3]
+        active = self._driver()
+
+        def launch(*args: Any, stream: int | None = None) -> None:
+            device = active.get_current_device()
+            run = self.launcher(active, device)
+            if stream is None:
+                stream = active.get_current_stream(device)
+            args = self._with_constants(args)
+            hooks = knobs.runtime.launch_enter_hook, knobs.runtime.launch_exit_hook
+            run(*sizes, stream, self.function, None, self.launch_metadata(sizes, stream, *args), *hooks, *args)
+
+        return launch
+
+    def _with_constants(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Callers may leave out all of the `tl.constexpr` arguments."""
+        kinds = self.src.signature.values()
+        if len(args) == len(kinds) or len(args) != sum(kind != "constexpr" for kind in kinds):
+            return args
+        given = iter(args)
+        return tuple(None if kind == "constexpr" else next(given) for kind in kinds)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = self.__dict__ | {"module": None, "function": None}
+        state.pop("run", None)
+        return state
+
+
+def _driver_failure(name: str, ptx: str, words: str) -> Exception:
+    from .._C import libruntime
+    from ..backends.nvidia.ptxas import save_ptx
+
+    return libruntime.DeviceError(f"{words}\nThe PTX of the kernel {name} is saved as {save_ptx(ptx.encode(), name)}")

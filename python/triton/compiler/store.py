@@ -1,0 +1,68 @@
+"""Compiled kernels in the disk cache.
+
+An entry is a kernel's files and a manifest, which is written last and holds a checksum of them all. An entry that
+fails its checksum is a miss, so a damaged cache costs a compile and never runs a wrong binary.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import warnings
+from typing import Any, NamedTuple
+
+from ..runtime.cache import get_cache_manager
+
+EXTENSIONS = ("ttir", "ptx", "cubin")
+
+
+class Entry(NamedTuple):
+    metadata: dict[str, Any]
+    #: By extension.
+    files: dict[str, bytes]
+
+
+def file_stem(name: str) -> str:
+    """A kernel's name, made short and plain enough to name its files."""
+    return name.replace("/", "_").replace("\0", "_").encode()[:240].decode(errors="ignore")[:150]
+
+
+def _checksum(key: str, entry: Entry) -> str:
+    digest = hashlib.sha256(json.dumps([key, entry.metadata, [len(entry.files[ext]) for ext in EXTENSIONS]]).encode())
+    for extension in EXTENSIONS:
+        digest.update(entry.files[extension])
+    return digest.hexdigest()
+
+
+def load(key: str, name: str) -> tuple[Entry, dict[str, str]] | None:
+    """The entry and the paths of its files, by their names."""
+    manager, stem = get_cache_manager(key), file_stem(name)
+    files, paths = {}, {}
+    try:
+        for extension in ("json", *EXTENSIONS):
+            if (path := manager.get_file(f"{stem}.{extension}")) is None:
+                return None
+            paths[f"{stem}.{extension}"] = path
+            with open(path, "rb") as file:
+                files[extension] = file.read()
+        metadata = dict(json.loads(files.pop("json")))
+    except (OSError, ValueError, TypeError):
+        return None
+    checksum = metadata.pop("checksum", None)
+    entry = Entry(metadata, files)
+    return (entry, paths) if checksum == _checksum(key, entry) else None
+
+
+def save(key: str, name: str, entry: Entry) -> dict[str, str]:
+    """The paths of the files, by their names. A full or read-only disk is a warning."""
+    manager, stem = get_cache_manager(key), file_stem(name)
+    files = entry.files | {"json": json.dumps(entry.metadata | {"checksum": _checksum(key, entry)}).encode()}
+    try:
+        return {f"{stem}.{extension}": manager.put(data, f"{stem}.{extension}") for extension, data in files.items()}
+    except OSError as error:
+        warnings.warn(
+            f"compiled kernels cannot be cached ({error.strerror}); TRITON_CACHE_DIR chooses another folder",
+            RuntimeWarning,
+            stacklevel=1,
+        )
+        return {}

@@ -1,0 +1,56 @@
+"""Compiles kernels on an executor while the program goes on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+active_mode: ContextVar[AsyncCompileMode | None] = ContextVar("async_compile_mode", default=None)
+
+
+class FutureKernel:
+    """What `warmup` returns under `AsyncCompileMode`."""
+
+    def __init__(self, finalize_compile: Callable[[Any], Any], future: Future[Any]) -> None:
+        self.future = future
+        self._finalize = finalize_compile
+        self._kernel = None
+
+    def result(self, ignore_errors: bool = False) -> Any:
+        """Wait for the `CompiledKernel`. A failed compile raises, or with `ignore_errors` gives None."""
+        if self._kernel is None:
+            if ignore_errors and self.future.exception() is not None:
+                return None
+            kernel = self.future.result()
+            self._kernel = self._finalize(kernel) or kernel
+        return self._kernel
+
+
+class AsyncCompileMode:
+    """Within this context `warmup` only submits its compile to `executor`. Leaving it waits for them all."""
+
+    def __init__(self, executor: Executor, *, ignore_errors: bool = False) -> None:
+        self.executor = executor
+        self.ignore_errors = ignore_errors
+        self.future_kernels: dict[Hashable, FutureKernel] = {}
+
+    def submit(self, key: Hashable, compile_fn: Callable[[], Any], finalize_fn: Callable[[Any], Any]) -> FutureKernel:
+        if key not in self.future_kernels:
+            self.future_kernels[key] = FutureKernel(finalize_fn, self.executor.submit(compile_fn))
+        return self.future_kernels[key]
+
+    def __enter__(self) -> AsyncCompileMode:
+        self._outer = active_mode.set(self)
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *details: Any) -> None:
+        active_mode.reset(self._outer)
+        for kernel in self.future_kernels.values():
+            if error_type is None:
+                kernel.result(self.ignore_errors)
+            else:
+                kernel.future.cancel()

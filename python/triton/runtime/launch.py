@@ -1,0 +1,132 @@
+"""The Python half of `kernel[grid](*args)`.
+
+The native dispatcher handles a launch by itself once it has seen one like it. For any other it calls `_resolve`,
+which specialises the arguments and finds or compiles the kernel.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .. import knobs
+from .._C import libruntime
+from ..backends.compiler import BaseBackend, GPUTarget
+from ..backends.nvidia.options import OPTION_NAMES
+from ..backends.simulator import TorchCpuDriver
+from ..compiler.compiler import Compilation, make_backend
+from ..compiler.sources import ASTSource
+from . import async_compile, jit_hooks
+from .dependencies import Capture, Guard
+from .driver import driver
+from .specialization import Specialization
+
+if TYPE_CHECKING:
+    from ..compiler.kernel import CompiledKernel
+    from .jit import JITFunction
+
+knobs.observers.append(libruntime.invalidate_launch_context)
+
+
+class DeviceCache(NamedTuple):
+    """The kernels that one function has on one device. Other projects unpack these fields in this order."""
+
+    kernels: dict[str, CompiledKernel]
+    unused_keys: dict[Any, Any]
+    target: GPUTarget
+    backend: BaseBackend
+    unused_binder: None
+
+    @staticmethod
+    def for_active_device() -> DeviceCache:
+        target = launch_driver().get_current_target()
+        return DeviceCache({}, {}, target, make_backend(target), None)
+
+
+def launch_driver() -> Any:
+    """Inductor leaves its CPU driver active after compiling for the CPU, which must not take launches off the GPU."""
+    active = driver.active
+    return driver.default if isinstance(active, TorchCpuDriver) else active
+
+
+def launch_context() -> tuple[Any, Any, Any]:
+    """The fields of `LaunchContext` in `python/src/runtime/LaunchContext.h`."""
+    active = launch_driver()
+    hooked = knobs.runtime.launch_enter_hook or knobs.runtime.launch_exit_hook
+    return active.get_current_device, active.get_current_stream, _launch_with_hooks if hooked else None
+
+
+def _launch_with_hooks(kernel: CompiledKernel, run: Any, grid: tuple[int, ...], stream: int, args: Any) -> None:
+    hooks = knobs.runtime.launch_enter_hook, knobs.runtime.launch_exit_hook
+    run(*grid, stream, None, None, kernel.launch_metadata(grid, stream, *args), *hooks, *args)
+
+
+def make_dispatcher(fn: JITFunction[Any]) -> Any:
+    for param in fn.signature.parameters.values():
+        if param.kind in (param.VAR_POSITIONAL, param.VAR_KEYWORD):
+            raise TypeError(f"{fn.__name__} cannot be launched, as it takes {param}; pass a tuple instead")
+    resolve = functools.partial(_resolve, fn)
+    return libruntime.make_dispatcher(fn.__name__, fn.params, OPTION_NAMES, fn.pre_run_hooks, resolve)
+
+
+def _resolve(
+    fn: JITFunction[Any], device: int, args: Sequence[Any], keywords: dict[str, Any], warmup: bool
+) -> tuple[Any, Any, list[Guard] | None]:
+    """The kernel, its launcher if it is to be launched, and the bindings under which both stay right."""
+    specialization = Specialization(fn.params, args)
+    source = ASTSource(fn, specialization.signature, specialization.constants, specialization.attrs)
+    run_time_names = {param.name for param in fn.params if not param.is_constexpr}
+    options = {name: value for name, value in keywords.items() if name not in run_time_names}
+    options["debug"] = bool(options.get("debug", fn.debug) or knobs.runtime.debug)
+    _check_captures(fn.dependencies.captures)
+
+    active = launch_driver()
+    compilation = Compilation(source, active.get_current_target(), options)
+    cache = fn.device_caches[device]
+    kernel: Any = cache[0].get(compilation.key) or _compile(fn, device, compilation, warmup)
+    if isinstance(kernel, async_compile.FutureKernel):
+        if warmup:
+            return kernel, None, None
+        kernel = kernel.result()
+    if kernel is None:
+        return None, None, None
+    guards = [
+        Guard(fn.device_caches, device, cache),
+        Guard(cache[0], compilation.key, kernel),
+        *fn.dependencies.guards,
+        *source.describe()[1],
+    ]
+    return kernel, None if warmup else kernel.launcher(active, device), guards
+
+
+def _check_captures(captures: list[Capture]) -> None:
+    for function, name, description in captures:
+        before = function.used_global_vals.setdefault(name, description)
+        if before != description:
+            raise RuntimeError(
+                f"Global variable {name} has value {description}, but {function.__name__} was compiled while it was "
+                f"{before}. Pass a value that changes as a tl.constexpr argument"
+            )
+
+
+def _compile(fn: JITFunction[Any], device: int, compilation: Compilation, warmup: bool) -> Any:
+    """The kernel, a promise of it, or None if a hook has declined the compile."""
+    if jit_hooks.notify(knobs.runtime.jit_cache_hook, fn, device, compilation, warmup):
+        return None
+
+    def keep(kernel: CompiledKernel) -> CompiledKernel:
+        # Two threads may compile at once; both then use the first one's kernel.
+        kernel = fn.device_caches[device][0].setdefault(compilation.key, kernel)
+        jit_hooks.notify(knobs.runtime.jit_post_compile_hook, fn, device, compilation, warmup)
+        return kernel
+
+    if (mode := async_compile.active_mode.get()) is not None:
+        return mode.submit((id(fn), device, compilation.key), compilation.run, keep)
+    return keep(compilation.run())
+
+
+def preload(fn: JITFunction[Any], specialization_data: str) -> Any:
+    source, options = jit_hooks.read_specialization(fn, specialization_data)
+    active = launch_driver()
+    return _compile(fn, active.get_current_device(), Compilation(source, active.get_current_target(), options), True)
