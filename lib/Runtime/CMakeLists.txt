@@ -1,1 +1,8 @@
-nereid_library(NereidRuntime SOURCES Parameters.cpp)
+nereid_library(NereidRuntime
+  SOURCES
+    CudaApi.cpp
+    CudaDevice.cpp
+    Parameters.cpp
+    SimulatorDevice.cpp
+  LINK
+    ${CMAKE_DL_LIBS})

@@ -83,7 +83,8 @@ py::object dtypeOf(py::handle tensor, Kind kind) {
 
 int deviceOf(py::handle torchTensor) {
   PyObject *name = Support::get().getDeviceName.ptr();
-  return static_cast<int>(readInteger(own(PyObject_CallMethodNoArgs(torchTensor.ptr(), name))).bits);
+  return static_cast<int>(
+      readInteger(own(PyObject_CallMethodNoArgs(torchTensor.ptr(), name))).bits);
 }
 
 } // namespace nereid::python

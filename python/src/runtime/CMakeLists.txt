@@ -1,5 +1,11 @@
 nereid_python_module(libruntime
   SOURCES
+    Arguments.cpp
+    Dispatcher.cpp
+    Fingerprint.cpp
+    LaunchContext.cpp
+    Launcher.cpp
     Module.cpp
+    Packer.cpp
   LINK
     NereidRuntime)

@@ -197,8 +197,8 @@ void Dispatcher::bind(const Call &call, std::span<PyObject *> args,
     py::handle keyword = PyTuple_GET_ITEM(call.names, index);
     PyObject *meaning = PyDict_GetItem(keywords.ptr(), keyword.ptr());
     if (!meaning)
-      throw py::key_error(py::str("{}() has no parameter '{}', nor is that a launch option")
-                              .format(name, keyword));
+      throw py::key_error(
+          py::str("{}() has no parameter '{}', nor is that a launch option").format(name, keyword));
     long position = PyLong_AsLong(meaning);
     // A parameter that is named like an option sets that option only when it is given by keyword.
     fingerprint.addWord(position);
@@ -274,7 +274,8 @@ runtime::Grid Dispatcher::evaluateGrid(py::handle grid, Objects args) const {
 
 py::object makeDispatcher(const py::str &name, const py::list &params, const py::tuple &options,
                           const py::list &preRunHooks, const py::object &resolve) {
-  py::object object = NativeCallable<Dispatcher>::create(name, params, options, preRunHooks, resolve);
+  py::object object =
+      NativeCallable<Dispatcher>::create(name, params, options, preRunHooks, resolve);
   NativeCallable<Dispatcher>::get(object).self = object;
   return object;
 }

@@ -12,7 +12,7 @@ std::shared_ptr<const LaunchContext> &latest() {
 }
 
 /// Counts the changes of settings, and the contexts made.
-uint64_t serial = 0;
+uint64_t changes = 0;
 
 char *const *variables() {
   static char *const none = nullptr;
@@ -31,11 +31,11 @@ bool isUnchanged(const std::vector<const char *> &environment) {
 
 std::shared_ptr<const LaunchContext> LaunchContext::current() {
   if (const auto &context = latest();
-      context && context->serial == serial && isUnchanged(context->environment)) [[likely]]
+      context && context->serial == changes && isUnchanged(context->environment)) [[likely]]
     return context;
 
   auto context = std::make_shared<LaunchContext>();
-  context->serial = ++serial;
+  context->serial = ++changes;
   char *const *variable = variables();
   do
     context->environment.push_back(*variable);
@@ -48,6 +48,6 @@ std::shared_ptr<const LaunchContext> LaunchContext::current() {
   return context;
 }
 
-void LaunchContext::invalidate() { ++serial; }
+void LaunchContext::invalidate() { ++changes; }
 
 } // namespace nereid::python

@@ -14,9 +14,10 @@ class Launcher {
 public:
   static constexpr const char *pythonName = "triton._C.libruntime.Launcher";
 
-  /// `slots` has one item for each parameter of the Python function. `makeScratch` is None, or takes
-  /// the number of programs and the stream, and gives the kernel's last argument. `explainFailure`
-  /// takes the driver's words for a failed launch and gives the exception to raise.
+  /// `slots` has one item for each parameter of the Python function. `makeScratch` is None, or
+  /// takes the number of programs and the stream, and gives the kernel's last argument.
+  /// `explainFailure` takes the driver's words for a failed launch and gives the exception to
+  /// raise.
   Launcher(std::shared_ptr<runtime::Device> device, std::shared_ptr<runtime::Function> function,
            std::vector<Slot> slots, py::object makeScratch, py::object explainFailure);
 

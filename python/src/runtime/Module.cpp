@@ -3,7 +3,6 @@
 #include "Dispatcher.h"
 #include "LaunchContext.h"
 #include "Launcher.h"
-#include "Simulator.h"
 #include "triton/Runtime/CudaDevice.h"
 #include "triton/Runtime/SimulatorDevice.h"
 
@@ -41,8 +40,6 @@ static void defineDevices(py::module_ &module) {
       .def("device_name", &CudaLibrary::deviceName, "ordinal"_a)
       .def("device_attribute", &CudaLibrary::deviceAttribute, "ordinal"_a, "attribute"_a)
       .def("open_device", &CudaLibrary::openDevice, "ordinal"_a, Unlocked());
-
-  module.def("simulator_device", [] { return makeSimulatorDevice(simulatorHost()); });
 }
 
 static void defineLaunches(py::module_ &module) {
@@ -67,5 +64,4 @@ PYBIND11_MODULE(libruntime, module) {
   module.doc() = "Launches kernels on GPUs and in the simulator.";
   defineDevices(module);
   defineLaunches(module);
-  initSimulator(module.def_submodule("sim"));
 }

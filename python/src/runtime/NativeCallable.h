@@ -50,7 +50,8 @@ public:
 
   /// `object` must have come from `create`.
   static T &get(py::handle object) {
-    return *std::launder(reinterpret_cast<T *>(reinterpret_cast<Instance *>(object.ptr())->storage));
+    return *std::launder(
+        reinterpret_cast<T *>(reinterpret_cast<Instance *>(object.ptr())->storage));
   }
 
   static bool isInstance(py::handle object) { return Py_TYPE(object.ptr()) == type(); }
