@@ -2,6 +2,7 @@
 if(NEREID_BUILD_COMPILER)
   add_subdirectory(Layout)
   add_subdirectory(Dialect/Triton/IR)
+  add_subdirectory(Dialect/Triton/Transforms)
   add_subdirectory(Target/PTX)
   add_subdirectory(Compiler)
 endif()

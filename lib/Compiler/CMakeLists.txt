@@ -1,3 +1,3 @@
 nereid_mlir_library(NereidCompiler
   SOURCES Compile.cpp Context.cpp Diagnostics.cpp OptMain.cpp Pipeline.cpp
-  LINK NereidTritonIR NereidTargetPTX MLIROptLib)
+  LINK NereidTritonTransforms NereidTargetPTX MLIROptLib)

@@ -2,6 +2,7 @@
 
 #include "triton/Compiler/Context.h"
 #include "triton/Compiler/Pipeline.h"
+#include "triton/Dialect/Triton/Transforms/Passes.h"
 
 #include "mlir/IR/BuiltinDialect.h"
 #include "mlir/Pass/Pass.h"
@@ -51,6 +52,7 @@ void registerPasses() {
   registerCanonicalizerPass();
   registerCSEPass();
   registerStripDebugInfoPass();
+  registerTritonPasses();
   PassRegistration<EmitPTXPass>();
   for (const Stage &stage : getStages())
     PassPipelineRegistration<>(stage.pipeline, stage.summary, stage.build);

@@ -2,16 +2,26 @@
 
 #include "triton/Compiler/Pipeline.h"
 
+#include "triton/Dialect/Triton/Transforms/Passes.h"
+
 #include "mlir/Transforms/Passes.h"
 
 namespace mlir::triton {
 
 static void buildTTIRStage(OpPassManager &passes) {
-  passes.addPass(createCanonicalizerPass());
+  passes.addPass(createTritonInline());
+  passes.addPass(createTritonCheckKernel());
+  passes.addPass(createTritonUnrollLoops());
+  passes.addPass(createCSEPass());
+  passes.addPass(createTritonSimplify());
+  passes.addPass(createTritonLICM());
   passes.addPass(createCSEPass());
 }
 
-static void buildTTGIRStage(OpPassManager &passes) {}
+static void buildTTGIRStage(OpPassManager &passes) {
+  passes.addPass(createTritonLowerDescriptors());
+  passes.addPass(createTritonExpandDots());
+}
 
 static void buildLLVMStage(OpPassManager &passes) {}
 

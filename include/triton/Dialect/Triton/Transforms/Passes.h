@@ -1,0 +1,20 @@
+// The passes on TTIR. Passes.td describes them.
+
+#pragma once
+
+#include "triton/Dialect/Triton/IR/Dialect.h"
+
+#include "mlir/Pass/Pass.h"
+
+namespace mlir::triton {
+
+/// The most ops that a kernel may have after inlining and unrolling.
+constexpr int64_t kMaxKernelOps = 250'000;
+/// The deepest that calls, and regions, may nest.
+constexpr int kMaxNesting = 256;
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "triton/Dialect/Triton/Transforms/Passes.h.inc"
+
+} // namespace mlir::triton

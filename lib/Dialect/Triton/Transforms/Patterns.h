@@ -1,0 +1,24 @@
+// What `triton-simplify` and `triton-reorder-broadcast` share.
+
+#pragma once
+
+#include "triton/Dialect/Triton/IR/Dialect.h"
+
+#include "mlir/IR/PatternMatch.h"
+
+namespace mlir::triton {
+
+constexpr StringLiteral kHintAttrs[] = {kDivisibilityAttr, kContiguityAttr, kConstancyAttr};
+
+/// Whether the user has stated a fact about the op's result, which a rewrite must not lose.
+inline bool hasHints(Operation *op) {
+  return llvm::any_of(kHintAttrs, [&](StringRef name) { return op->getDiscardableAttr(name); });
+}
+
+/// Adds the rewrites of `triton-reorder-broadcast` for ops named `name`.
+void addReorderBroadcastPatterns(OperationName name, RewritePatternSet &patterns);
+
+/// The names of the ops in `module`, each once.
+SetVector<OperationName> getOpNames(ModuleOp module);
+
+} // namespace mlir::triton
