@@ -8,12 +8,15 @@ __version__ = "3.6.0+nereid.1"
 from . import knobs, runtime
 from .errors import TritonError
 from .runtime import (
+    Config,
     InterpreterError,
     JITFunction,
     KernelInterface,
     MockTensor,
     OutOfResources,
     TensorWrapper,
+    autotune,
+    heuristics,
     reinterpret,
 )
 from .runtime.allocation import set_allocator
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AsyncCompileMode",
     "CompilationError",
+    "Config",
     "FutureKernel",
     "InterpreterError",
     "JITFunction",
@@ -37,11 +41,13 @@ __all__ = [
     "OutOfResources",
     "TensorWrapper",
     "TritonError",
+    "autotune",
     "backends",
     "cdiv",
     "compile",
     "compiler",
     "constexpr_function",
+    "heuristics",
     "jit",
     "knobs",
     "language",

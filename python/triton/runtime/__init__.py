@@ -1,17 +1,23 @@
 """Everything between a kernel's launch and the device."""
 
+from .autotuner import Autotuner, Config, Heuristics, autotune, heuristics
 from .driver import driver
 from .errors import InterpreterError, OutOfResources
 from .jit import JITFunction, KernelInterface
 from .wrappers import MockTensor, TensorWrapper, reinterpret
 
 __all__ = [
+    "Autotuner",
+    "Config",
+    "Heuristics",
     "InterpreterError",
     "JITFunction",
     "KernelInterface",
     "MockTensor",
     "OutOfResources",
     "TensorWrapper",
+    "autotune",
     "driver",
+    "heuristics",
     "reinterpret",
 ]

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
 import re
 import shlex
-import socket
+import signal
 import subprocess
 import sys
 from typing import IO, Any, NamedTuple
@@ -35,58 +36,80 @@ def command_flags(architecture: str, options: CUDAOptions) -> list[str]:
     return flags + shlex.split(options.ptx_options or "")
 
 
-def _memory_file(name: str) -> IO[bytes]:
-    return open(os.memfd_create(name), "rb")
+def _path_of(file: IO[bytes]) -> str:
+    return f"/proc/self/fd/{file.fileno()}"
 
 
-def _contents(file: IO[bytes]) -> bytes:
-    file.seek(0)
-    return file.read()
+def _memory_file() -> IO[bytes]:
+    # Only a file that was opened by name can be leased.
+    with open(os.memfd_create("ptxas"), "rb") as anonymous:
+        return open(_path_of(anonymous), "r+b", buffering=0)
+
+
+def _take_lease(file: IO[bytes]) -> bool:
+    """Makes other processes wait when they open `file`, if the system allows it."""
+    try:
+        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # We are told of each, by a signal that is ignored.
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+    except OSError:
+        return False
+    return True
 
 
 class Assembler:
     """One run of `ptxas`, which touches no disk.
 
-    `ptxas` spends some ten milliseconds on its own tables before it reads anything, so it is started while the PTX
-    is still being made.
+    `ptxas` spends some ten milliseconds on its own tables before it opens its input. So it is started at once, and
+    a lease on the input holds it back until the PTX is there.
     """
 
     def __init__(self, flags: list[str]) -> None:
         self._command = [toolkit.ptxas(), *flags]
+        self._process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Assembler:
         with contextlib.ExitStack() as cleanup:
-            self._cubin = cleanup.enter_context(_memory_file("cubin"))
-            self._log = cleanup.enter_context(_memory_file("log"))
-            # Unlike a pipe, a socket can be ended even though a process forked meanwhile holds it too.
-            self._input, their_end = map(cleanup.enter_context, socket.socketpair())
-            self._input.settimeout(None)
-            their_end.settimeout(None)
-            output = self._cubin.fileno()
-            try:
-                self._process = subprocess.Popen(
-                    [*self._command, "-", "--output-file", f"/proc/self/fd/{output}"],
-                    stdin=their_end.fileno(),
-                    stdout=self._log,
-                    stderr=self._log,
-                    pass_fds=[output],
-                )
-            except OSError as error:
-                raise PTXASError(f"cannot run {self._command[0]}: {error.strerror}") from error
-            their_end.close()
+            self._input, self._cubin, self._log = (cleanup.enter_context(_memory_file()) for _ in range(3))
+            if _take_lease(self._input):
+                self._process = self._start()
             self._cleanup = cleanup.pop_all()
         return self
 
     def __exit__(self, *details: Any) -> None:
-        with self._cleanup, self._process:
-            self._process.kill()  # Nothing happens if it has ended.
+        with self._cleanup:
+            if self._process is not None and self._process.returncode is None:
+                self._process.kill()
+                self._process.wait()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        self._log.seek(0)
+        self._log.truncate()
+        try:
+            return subprocess.Popen(
+                [*self._command, _path_of(self._input), "--output-file", _path_of(self._cubin)],
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                pass_fds=[self._input.fileno(), self._cubin.fileno()],
+            )
+        except OSError as error:
+            raise PTXASError(f"cannot run {self._command[0]}: {error.strerror}") from error
+
+    def _finish(self) -> int:
+        if self._process is not None:
+            with contextlib.suppress(BlockingIOError):
+                fcntl.fcntl(self._input, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+            if self._process.wait() == 0 and os.fstat(self._cubin.fileno()).st_size:
+                return 0
+            # A lease runs out, after 45 seconds as a rule, so this one may have found its input empty.
+        self._process = self._start()
+        return self._process.wait()
 
     def assemble(self, ptx: bytes, name: str) -> Assembly:
-        with contextlib.suppress(ConnectionError):  # It has refused a flag, and its log says so.
-            self._input.sendall(ptx, socket.MSG_NOSIGNAL)
-            self._input.shutdown(socket.SHUT_WR)
-        status = self._process.wait()
-        log, cubin = _contents(self._log).decode(errors="replace"), _contents(self._cubin)
+        self._input.write(ptx)
+        status = self._finish()
+        self._log.seek(0)
+        log, cubin = self._log.read().decode(errors="replace").replace(_path_of(self._input), name), self._cubin.read()
         if knobs.nvidia.dump_ptxas_log:
             print(log, file=sys.stderr)
         registers = re.search(r"Used (\d+) registers", log)

@@ -1,0 +1,340 @@
+"""`@triton.autotune`."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from .. import knobs
+from . import async_compile
+from .config import Config
+from .derived_arguments import Heuristics, heuristics
+from .errors import AutotunerError, OutOfResources, PTXASError
+from .jit import JITFunction, KernelInterface
+from .progress import ProgressBar
+from .source import JITCallable
+from .wrappers import TensorWrapper
+
+__all__ = [
+    "Autotuner",
+    "AutotunerError",
+    "Config",
+    "Heuristics",
+    "JITFunction",
+    "KernelInterface",
+    "OutOfResources",
+    "PTXASError",
+    "autotune",
+    "heuristics",
+]
+
+_QUANTILES = (0.5, 0.2, 0.8)
+
+#: Timings that overlap disturb each other, so one thread tunes at a time.
+_tuning = threading.RLock()
+os.register_at_fork(after_in_child=lambda: globals().update(_tuning=threading.RLock()))
+
+
+def _copy_of(tensor: Any) -> Any:
+    return tensor.clone() if hasattr(tensor, "clone") else tensor.copy()
+
+
+def _overwrite(tensor: Any, contents: Any) -> None:
+    # Going through `data` leaves autograd out of it.
+    (tensor.data if hasattr(tensor, "requires_grad") else tensor)[...] = contents
+
+
+def _named_tensors(args: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    tensors = {name: args[name] for name in names if args.get(name) is not None}
+    return {name: value.base if isinstance(value, TensorWrapper) else value for name, value in tensors.items()}
+
+
+class Autotuner(KernelInterface[Any]):
+    """A kernel that tries each of its configurations once for each key, and keeps the fastest."""
+
+    def __init__(
+        self,
+        fn: Any,
+        arg_names: Sequence[str],
+        configs: Iterable[Config],
+        key: Sequence[str],
+        reset_to_zero: Iterable[str] | None,
+        restore_value: Iterable[str] | None,
+        pre_hook: Callable[..., Any] | None = None,
+        post_hook: Callable[..., Any] | None = None,
+        prune_configs_by: dict[str, Any] | None = None,
+        warmup: float | None = None,
+        rep: float | None = None,
+        use_cuda_graph: bool = False,
+        do_bench: Callable[..., Any] | None = None,
+        cache_results: bool = False,
+    ) -> None:
+        self.fn = fn
+        self.arg_names = arg_names
+        self.configs = list(configs or ()) or [Config({})]
+        self.keys = key
+        self.reset_to_zero = list(reset_to_zero or ())
+        self.restore_value = list(restore_value or ())
+        self.user_defined_pre_hook = pre_hook is not None
+        self.user_defined_post_hook = post_hook is not None
+        self.pre_hook: Callable[..., Any] = pre_hook or self._prepare_tensors
+        self.post_hook: Callable[..., Any] = post_hook or self._restore_tensors
+        pruning = prune_configs_by or {}
+        self.early_config_prune = pruning.get("early_config_prune")
+        self.perf_model = pruning.get("perf_model")
+        self.configs_top_k = pruning.get("top_k", 1.0)
+        self.num_warmups = warmup
+        self.num_reps = rep
+        self.use_cuda_graph = use_cuda_graph
+        self.cache_results = cache_results or knobs.autotuning.cache
+        self._do_bench = do_bench
+
+        self._function = fn
+        while not isinstance(self._function, JITCallable):
+            if not hasattr(self._function, "fn"):
+                raise TypeError("@triton.autotune goes above @triton.jit")
+            self._function = self._function.fn
+        self.base_fn = self._function.fn
+
+        #: The chosen configuration for each key, on the kind of device that launches now go to.
+        self.cache: dict[tuple[Any, ...], Config] = {}
+        #: While tuning, the positional arguments by name.
+        self.nargs: dict[str, Any] = {}
+        self.restore_copies: dict[str, Any] = {}
+        self._context_serial = 0
+        self._simulated: int | None = None
+        self._other_caches: dict[int | None, dict[tuple[Any, ...], Config]] = {}
+
+    def run(self, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
+        config = self.configs[0]
+        if len(self.configs) > 1:
+            self._follow_device()
+            key = self._key(args, kwargs)
+            config = self.cache.get(key) or self._tune(key, args, kwargs | {"grid": grid, "warmup": False})
+        self.best_config = config
+        chosen = config.all_kwargs()
+        if not kwargs.keys().isdisjoint(chosen):
+            chosen = self._without_conflicts(config, kwargs)
+        if config.pre_hook is not None:
+            config.pre_hook(dict(zip(self.arg_names, args, strict=False)) | kwargs | chosen)
+        return self.fn.run(*args, grid=grid, warmup=warmup, **kwargs, **chosen)
+
+    def warmup(self, *args: Any, grid: Any, **kwargs: Any) -> list[Any]:
+        """Compile every configuration that pruning leaves, and launch none."""
+        with _tuning:
+            self.nargs = dict(zip(self.arg_names, args, strict=False))
+            try:
+                configs = self.prune_configs(kwargs)
+            finally:
+                self.nargs = {}
+        return [
+            self.fn.warmup(*args, grid=grid, **kwargs, **self._without_conflicts(config, kwargs)) for config in configs
+        ]
+
+    def _follow_device(self) -> None:
+        """Keeps the choices that were made in the simulator apart from those made on a GPU."""
+        from .._C import libruntime
+
+        if (serial := libruntime.launch_context_serial()) == self._context_serial:
+            return
+        from ..backends.simulator import SimulatorDriver
+        from .launch import launch_driver
+
+        active = launch_driver()
+        simulated = int(active.get_current_target().arch) if isinstance(active, SimulatorDriver) else None
+        if self._context_serial and simulated != self._simulated:
+            self._other_caches[self._simulated] = self.cache
+            self.cache = self._other_caches.pop(simulated, {})
+        self._context_serial, self._simulated = serial, simulated
+
+    def _key(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """The values of the key arguments, then the type of every tensor."""
+        named = dict(zip(self.arg_names, args, strict=False), **kwargs)
+        values = [named[name] for name in self.keys if name in named]
+        return *values, *[value.dtype for value in named.values() if hasattr(value, "dtype")]
+
+    def _without_conflicts(self, config: Config, kwargs: dict[str, Any]) -> dict[str, Any]:
+        if conflicts := kwargs.keys() & config.all_kwargs().keys():
+            raise ValueError(f"the autotuner chooses {', '.join(sorted(conflicts))}, so the launch must not")
+        return config.all_kwargs()
+
+    def prune_configs(self, kwargs: dict[str, Any]) -> list[Config]:
+        """The configurations that are worth trying for `nargs` and `kwargs`."""
+        configs = self.configs
+        if self.early_config_prune is not None:
+            configs = list(self.early_config_prune(configs, self.nargs, **kwargs) or ())
+            if not configs:
+                raise AutotunerError("`early_config_prune` has left no configuration to try")
+        if (model := self.perf_model) is None:
+            return configs
+        count = self.configs_top_k
+        if isinstance(count, float) and count <= 1:
+            count = max(int(count * len(self.configs)), 1)
+        if not isinstance(count, int) or count < 1:
+            raise TypeError(f"top_k is a positive integer or a fraction of at most 1, not {self.configs_top_k!r}")
+        if len(configs) <= count:
+            return configs
+        return sorted(configs, key=lambda config: model(**self.nargs, **kwargs, **config.all_kwargs()))[:count]
+
+    def _tune(self, key: tuple[Any, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Config:
+        with _tuning:
+            if key in self.cache:  # Another thread was first.
+                return self.cache[key]
+            self.nargs = dict(zip(self.arg_names, args, strict=False))
+            try:
+                best = self.cache[key] = self._choose(key, self.prune_configs(kwargs), args, kwargs)
+            finally:
+                self.nargs = {}
+            return best
+
+    def _choose(
+        self, key: tuple[Any, ...], configs: list[Config], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Config:
+        from .tuning_results import TuningResults
+
+        stored = None
+        if self.cache_results and self._simulated is None:
+            stored = TuningResults(self._function, key, configs)
+            if timings := stored.load():
+                self.configs_timings = timings
+                return min(timings, key=timings.__getitem__)
+
+        start = time.perf_counter()
+        timings = {}
+        with ProgressBar(f"Tuning {self._function.__name__}", len(configs)) as progress:
+            self._compile_all(configs, args, kwargs)
+            for config in configs:
+                timings[config] = self._bench(*args, config=config, **kwargs)
+                progress.advance()
+        best = min(timings, key=timings.__getitem__)
+        self.configs_timings, self.bench_time = timings, time.perf_counter() - start
+        self.pre_hook(self.nargs | kwargs | best.all_kwargs(), reset_only=True)
+        if stored is not None:
+            stored.save(timings)
+        if knobs.autotuning.print:
+            print(f"Tuned {self._function.__name__} for {key} in {self.bench_time:.2f} s; the best config is {best}")
+        return best
+
+    def _compile_all(self, configs: list[Config], args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        """Compiles on all processors. A configuration that fails here fails again, to effect, when it is timed."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        workers = min(len(configs), len(os.sched_getaffinity(0)), 32)
+        if workers == 1:
+            return
+        with ThreadPoolExecutor(workers) as pool, async_compile.AsyncCompileMode(pool, ignore_errors=True):
+            for config in configs:
+                keywords = kwargs | self._without_conflicts(config, kwargs)
+                if config.pre_hook is not None:  # It may set the block shape of a descriptor.
+                    config.pre_hook(self.nargs | keywords)
+                with contextlib.suppress(OutOfResources):
+                    self.fn.run(*args, **keywords | {"warmup": True})
+
+    def _bench(self, *args: Any, config: Config, **meta: Any) -> list[float]:
+        """The median and two quantiles of a configuration's cost; infinite if it does not fit the device."""
+        from ..compiler.errors import CompileTimeAssertionFailure
+
+        keywords = meta | self._without_conflicts(config, meta)
+        named = self.nargs | keywords
+
+        def launch() -> None:
+            if config.pre_hook is not None:
+                config.pre_hook(named)
+            self.pre_hook(named)
+            try:
+                self.fn.run(*args, **keywords)
+            except Exception as error:
+                self.post_hook(named, exception=error)
+                raise
+            self.post_hook(named, exception=None)
+
+        try:
+            if self._simulated is None:
+                return self.do_bench(launch, quantiles=_QUANTILES)
+            from ..backends.simulator import simulated_cost
+
+            return [simulated_cost(launch)] * len(_QUANTILES)
+        except (OutOfResources, PTXASError, CompileTimeAssertionFailure) as error:
+            if knobs.autotuning.print:
+                print(f"Leaving out the config {config}: {error}")
+            return [math.inf] * len(_QUANTILES)
+
+    @cached_property
+    def do_bench(self) -> Callable[..., Any]:
+        """`do_bench(launch, quantiles)`, which times a configuration on a GPU."""
+        from functools import partial
+
+        from .. import testing
+
+        if self._do_bench is not None:
+            return self._do_bench
+        budget = {} if self.num_reps is None else {"rep": self.num_reps}
+        if self.use_cuda_graph:
+            return partial(testing.do_bench_cudagraph, **budget)  # type: ignore[arg-type]
+        if self.num_warmups is not None:
+            budget["warmup"] = self.num_warmups
+        return partial(testing.do_bench, **budget)  # type: ignore[arg-type]
+
+    def _prepare_tensors(self, args: dict[str, Any], reset_only: bool = False) -> None:
+        for tensor in _named_tensors(args, self.reset_to_zero).values():
+            _overwrite(tensor, 0)
+        if not reset_only:
+            tensors = _named_tensors(args, self.restore_value)
+            self.restore_copies = {name: _copy_of(tensor) for name, tensor in tensors.items()}
+
+    def _restore_tensors(self, args: dict[str, Any], exception: Exception | None) -> None:
+        for name, tensor in _named_tensors(args, self.restore_copies).items():
+            _overwrite(tensor, self.restore_copies[name])
+        self.restore_copies = {}
+
+
+def autotune(
+    configs: Iterable[Config],
+    key: Sequence[str],
+    prune_configs_by: dict[str, Any] | None = None,
+    reset_to_zero: Iterable[str] | None = None,
+    restore_value: Iterable[str] | None = None,
+    pre_hook: Callable[..., Any] | None = None,
+    post_hook: Callable[..., Any] | None = None,
+    warmup: float | None = None,
+    rep: float | None = None,
+    use_cuda_graph: bool = False,
+    do_bench: Callable[..., Any] | None = None,
+    cache_results: bool = False,
+) -> Callable[[Any], Autotuner]:
+    """Launch a kernel in the fastest of `configs`, which are tried whenever an argument named in `key` has a new value.
+
+    Trying runs the kernel many times on a GPU, and once for each configuration in the simulator.
+
+    :param prune_configs_by: `early_config_prune(configs, named_args, **kwargs)` returns the ones to keep;
+        `perf_model(**args)` estimates a time, and the best `top_k` (a count or a fraction) are tried.
+    :param reset_to_zero: Names of tensors that are zeroed before each trial, and before the launch that follows.
+    :param restore_value: Names of tensors that get their contents back after each trial.
+    :param pre_hook: `pre_hook(args, reset_only=False)` runs before each trial, in place of those two.
+    :param post_hook: `post_hook(args, exception)` runs after each trial, in place of `restore_value`.
+    :param warmup: For `triton.testing.do_bench`, as is `rep`; `use_cuda_graph` chooses `do_bench_cudagraph`.
+    :param do_bench: `do_bench(launch, quantiles)` times a trial in place of those.
+    :param cache_results: Keep a GPU's timings on disk, for later processes.
+    """
+    return lambda fn: Autotuner(
+        fn,
+        getattr(fn, "arg_names", ()),
+        configs,
+        key,
+        reset_to_zero,
+        restore_value,
+        pre_hook=pre_hook,
+        post_hook=post_hook,
+        prune_configs_by=prune_configs_by,
+        warmup=warmup,
+        rep=rep,
+        use_cuda_graph=use_cuda_graph,
+        do_bench=do_bench,
+        cache_results=cache_results,
+    )

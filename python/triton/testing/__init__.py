@@ -1,0 +1,21 @@
+"""Timing kernels, reporting the results, and comparing outputs."""
+
+from .comparison import assert_close, cuda_memcheck
+from .hardware import get_dram_gbps, get_max_simd_tflops, get_max_tensorcore_tflops, nvsmi, set_gpu_clock
+from .reports import Benchmark, Mark, perf_report
+from .timing import do_bench, do_bench_cudagraph
+
+__all__ = [
+    "Benchmark",
+    "Mark",
+    "assert_close",
+    "cuda_memcheck",
+    "do_bench",
+    "do_bench_cudagraph",
+    "get_dram_gbps",
+    "get_max_simd_tflops",
+    "get_max_tensorcore_tflops",
+    "nvsmi",
+    "perf_report",
+    "set_gpu_clock",
+]
