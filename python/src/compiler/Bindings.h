@@ -29,6 +29,7 @@ struct Module {
   mlir::OwningOpRef<mlir::ModuleOp> op;
 };
 
+void bindBuilder(py::module_ &ir);
 void bindCompile(py::module_ &module);
 void bindIR(py::module_ &ir);
 

@@ -29,6 +29,7 @@ PYBIND11_MODULE(libtriton, module) {
   bindErrors(module);
   py::module_ ir = module.def_submodule("ir", "TTIR modules, and how to build them");
   bindIR(ir);
+  bindBuilder(ir);
   bindCompile(module);
 }
 

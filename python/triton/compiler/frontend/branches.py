@@ -1,0 +1,205 @@
+"""Blocks of statements, and run-time choices between them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from ...language.casts import convert
+from ...language.dtypes import int1
+from ...language.shapes import item
+from ...language.tensors import FALSE, TRUE, Constant, emit, size, tensor
+from .frame import FLAGS, JUMPED, RESULT, RETURNED, Frame, Undefined, handles
+from .structure import as_variable, copy_aggregates, describe, loosen, map_tensors, matches, zip_tensors
+
+Action = Callable[[], Any]
+
+_CHOICE = "<choice>"  # The value of a conditional expression.
+
+
+class _Arm(NamedTuple):
+    block: int
+    names: dict[str, Any]
+
+
+def run(frame: Frame, statements: Sequence[ast.stmt], first: int = 0) -> None:
+    """Trace statements in order, each only where no jump has been taken."""
+    for index in range(first, len(statements)):
+        statement, jumped = statements[index], frame.names[JUMPED]
+        if jumped is TRUE:
+            return
+        frame.builder.node = statement
+        frame.spend(1)
+        if jumped is not FALSE:
+            return unless(frame, jumped, partial(run, frame, statements, index))
+        if type(statement) is not ast.If:
+            frame.visit(statement)
+        elif _run_if(frame, statement, partial(run, frame, statements, index + 1)):
+            return
+
+
+def test(frame: Frame, node: ast.expr, value: Any) -> bool | tensor:
+    """The truth of a condition: a Python bool if it is known, else a boolean scalar."""
+    frame.builder.node = node
+    if not isinstance(value, tensor):
+        return bool(value)
+    if size(value) > 1:
+        raise TypeError(f"a condition must be one value, not a {value}; use tl.where, or reduce it with tl.max")
+    return bool(value) if type(value) is Constant else convert(item(value), int1)
+
+
+def _run_if(frame: Frame, node: ast.If, rest: Action) -> bool:
+    """Trace an `if`, and tell whether the `rest` of its block was traced with it."""
+    condition = test(frame, node.test, frame.visit(node.test))
+    if not isinstance(condition, tensor):
+        run(frame, node.body if condition else node.orelse)
+        return False
+    branch = _Branch(frame, condition, lambda: run(frame, node.body), lambda: run(frame, node.orelse))
+    live = [index for index, arm in enumerate(branch.arms) if arm.names[JUMPED] is not TRUE]
+    if len(live) == 1:
+        # Only one arm reaches what follows, so that goes into the arm and needs no flag.
+        branch.resume(live[0], rest)
+    branch.merge()
+    return len(live) == 1
+
+
+def unless(frame: Frame, flag: tensor, action: Action) -> None:
+    """Trace `action` where one of the jump flags, which is known only at run time, is false."""
+
+    def skip() -> None:
+        frame.names.update({name: TRUE for name in FLAGS if name == JUMPED or frame.names[name] is flag})
+
+    def proceed() -> None:
+        frame.names.update(dict.fromkeys(FLAGS, FALSE))
+        frame.names.pop(RESULT, None)
+        action()
+
+    _Branch(frame, flag, skip, proceed).merge()
+
+
+def choose(frame: Frame, condition: tensor, if_true: Action, if_false: Action) -> Any:
+    """The value of one of two expressions, of which only the chosen one runs."""
+
+    def keep(action: Action) -> Action:
+        def trace() -> None:
+            value = as_variable(action())
+            frame.names[_CHOICE] = value
+
+        return trace
+
+    _Branch(frame, condition, keep(if_true), keep(if_false)).merge()
+    return frame.names.pop(_CHOICE)
+
+
+@handles(ast.IfExp)
+def _conditional_expression(frame: Frame, node: ast.IfExp) -> Any:
+    condition = test(frame, node.test, frame.visit(node.test))
+    if not isinstance(condition, tensor):
+        return frame.visit(node.body if condition else node.orelse)
+    return choose(frame, condition, lambda: frame.visit(node.body), lambda: frame.visit(node.orelse))
+
+
+def poison(x: tensor) -> tensor:
+    """A stand-in for `x` on a path that never reads it."""
+    return emit("ub.poison", (), x.type)
+
+
+class _Branch:
+    """An `scf.if` in the making: two traced arms, whose variables `merge` joins."""
+
+    def __init__(self, frame: Frame, condition: tensor, if_true: Action, if_false: Action) -> None:
+        self.frame, self.condition, self.before = frame, condition, frame.names
+        self.node = frame.builder.node
+        self.first_inner_handle = frame.builder.native.num_values()
+        self.results: dict[Any, tuple[tensor, tensor, tensor]] = {}
+        self.arms: list[_Arm] = []
+        for index, action in enumerate((if_true, if_false)):
+            names = dict(self.before)
+            if frame.trace.has_aggregates:
+                names = {name: copy_aggregates(value) for name, value in names.items()}
+            self.arms.append(_Arm(frame.builder.native.new_block(), names))
+            self.resume(index, action)
+
+    def resume(self, index: int, action: Action) -> None:
+        block, self.frame.names = self.arms[index]
+        with self.frame.builder.inside(block):
+            action()
+        self.arms[index] = _Arm(block, self.frame.names)
+
+    def merge(self) -> None:
+        builder = self.frame.builder
+        builder.node = self.node
+        true, false = (arm.names for arm in self.arms)
+        if true[RETURNED] is TRUE and false[RETURNED] is TRUE:
+            merged, changed = self.before | dict.fromkeys(FLAGS, TRUE), [RESULT]
+        else:
+            merged = true | false
+            changed = [name for name in merged if true.get(name, self) is not false.get(name, self)]
+        for name in changed:
+            if name in true or name in false:
+                merged[name] = self._merge_variable(name)
+        self.frame.names = merged
+
+        results = list(self.results.values())
+        for index, arm in enumerate(self.arms):
+            with builder.inside(arm.block):
+                builder.create("scf.yield", [result[index] for result in results])
+        types = [result[2].type for result in results]
+        first = builder.create("scf.if", (self.condition,), types, regions=[arm.block for arm in self.arms])
+        for index, result in enumerate(results):
+            result[2].handle = first + index
+
+    def _merge_variable(self, name: str) -> Any:
+        values = [arm.names.get(name, Undefined("")) for arm in self.arms]
+        defined = [index for index, value in enumerate(values) if type(value) is not Undefined]
+        if len(defined) == 2:
+            if not matches(*values):
+                loosened = [self._in_arm(index, loosen, value) for index, value in enumerate(values)]
+                values = loosened if matches(*loosened) else values
+            if matches(*values):
+                return zip_tensors(values[0], values[1], self._join)
+        for index in defined:
+            if self._is_unread_from(1 - index, name, is_bound=len(defined) == 2):
+                return map_tensors(values[index], partial(self._join_with_poison, index))
+        line = self.frame.function.starting_line_number + self.node.lineno - 1
+        if len(defined) < 2:
+            reasons = [value.reason for value in values if type(value) is Undefined and value.reason]
+            return Undefined(
+                reasons[0] if reasons else f"is assigned in only one branch at line {line}; give it a value before that"
+            )
+        types = f"{describe(values[0])} in one branch at line {line} and {describe(values[1])} in the other"
+        if name in (RESULT, _CHOICE):
+            raise TypeError(f"the {'returned ' if name == RESULT else ''}value is {types}; both need one type")
+        return Undefined(f"is {types}; give both one type with .to(...) or tl.full")
+
+    def _is_unread_from(self, index: int, name: str, is_bound: bool) -> bool:
+        """Whether nothing after the branch can read the value that `name` has in this arm."""
+        names = self.arms[index].names
+        if name == RESULT:
+            return not is_bound
+        if names[RETURNED] is TRUE:
+            return True
+        return not is_bound and names[JUMPED] is TRUE and self.arms[1 - index].names[JUMPED] is not TRUE
+
+    def _in_arm(self, index: int, function: Callable[[Any], Any], value: Any) -> Any:
+        with self.frame.builder.inside(self.arms[index].block):
+            return function(value)
+
+    def _join(self, a: tensor, b: tensor) -> tensor:
+        if type(a) is Constant and type(b) is Constant:
+            if repr(a.value) == repr(b.value):
+                return a
+            if a.type is int1 and a.value:
+                return self.condition
+        if a.handle == b.handle:
+            return a
+        # The handle is filled in once the operation exists.
+        return self.results.setdefault((a.handle, b.handle, a.type), (a, b, tensor(-1, a.type)))[2]
+
+    def _join_with_poison(self, index: int, x: tensor) -> tensor:
+        if type(x) is Constant or x.handle < self.first_inner_handle:
+            return x
+        filler = self._in_arm(1 - index, poison, x)
+        return self._join(filler, x) if index else self._join(x, filler)

@@ -1,0 +1,126 @@
+"""Calls: of jit functions, which are inlined, and of everything that runs at compile time."""
+
+from __future__ import annotations
+
+import inspect
+import types
+from collections.abc import Sequence
+from typing import Any
+
+from ... import knobs
+from ...language.builder import Builder, is_builtin
+from ...language.constants import Tuple, base_value, constexpr, is_aggregate, unwrap, wrap
+from ...language.debugging import StaticAssertionError
+from ...language.tensors import known
+from ...runtime.constexpr_function import BoundConstexprFunction
+from ...runtime.jit import JITFunction
+from ..errors import CompilationError, CompileTimeAssertionFailure, UnsupportedLanguageConstruct
+from .branches import run
+from .frame import MAX_CALL_DEPTH, RESULT, Frame, Trace, UnsupportedSyntax
+from .statements import END_OF_FUNCTION
+from .structure import copy_aggregates
+
+_ERROR_KINDS: dict[type, type[CompilationError]] = {
+    StaticAssertionError: CompileTimeAssertionFailure,
+    UnsupportedSyntax: UnsupportedLanguageConstruct,
+}
+
+
+def call(frame: Frame, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    if hasattr(function, "__triton_intrinsic__"):
+        return function(*args, **kwargs)
+    if isinstance(function, JITFunction):
+        return inline(function, frame.builder, frame.trace, _bind(function, args, kwargs))
+    if isinstance(function, types.MethodType) and isinstance(function.__func__, JITFunction):
+        return call(frame, function.__func__, (function.__self__, *args), kwargs)
+    if isinstance(function, type):
+        return _construct(frame, function, args, kwargs)
+    if isinstance(getattr(function, "fn", None), JITFunction) and not callable(function):
+        raise TypeError("an autotuned kernel cannot be called from another kernel; call a plain @triton.jit function")
+    if isinstance(function, BoundConstexprFunction):
+        return unwrap(function(*args, **kwargs))
+    if is_builtin(function) or (isinstance(function, types.MethodType) and is_aggregate(function.__self__)):
+        return _call_builtin(frame, function, args, kwargs)
+    return unwrap(function(*map(_to_python, args), **{name: _to_python(value) for name, value in kwargs.items()}))
+
+
+def _to_python(value: Any) -> Any:
+    return Tuple(map(_to_python, value)) if type(value) is Tuple else known(value)
+
+
+def _call_builtin(frame: Frame, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """Call Python code that was written against the wrapped form of values."""
+    parameters = inspect.signature(function, follow_wrapped=False).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    context = {name: frame.builder for name in ("_semantic", "_generator") if name in parameters}
+    if takes_any and is_builtin(function):
+        context["_semantic"] = frame.builder
+    return unwrap(function(*map(wrap, args), **{name: wrap(value) for name, value in kwargs.items()}, **context))
+
+
+def _construct(frame: Frame, kind: type, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    if kind is constexpr:
+        return unwrap(constexpr(*map(known, args), **kwargs))
+    if hasattr(kind, "__triton_aggregate__") and not issubclass(kind, base_value):
+        frame.trace.has_aggregates = True
+        instance: Any = object.__new__(kind)
+        call(frame, instance.__init__, args, kwargs)
+        return instance
+    if issubclass(kind, (tuple, base_value)):
+        return unwrap(kind(*args, **kwargs))
+    return unwrap(kind(*map(_to_python, args), **{name: _to_python(value) for name, value in kwargs.items()}))
+
+
+def _bind(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    names = function.arg_names
+    if not kwargs and len(args) == len(names) and function.parse().body[0].args.vararg is None:
+        return dict(zip(names, args, strict=True))
+    try:
+        bound = function.signature.bind(*args, **kwargs)
+    except TypeError as error:
+        raise TypeError(f"cannot call {function.__name__}({', '.join(names)}): {error}") from None
+    bound.apply_defaults()
+    return {name: unwrap(value) for name, value in bound.arguments.items()}
+
+
+def inline(function: Any, builder: Builder, trace: Trace, variables: dict[str, Any]) -> Any:
+    """Trace the body of a jit function at the current place, and give its result."""
+    if trace.has_aggregates:
+        variables = {name: copy_aggregates(value) for name, value in variables.items()}
+    frame = Frame(function, builder, trace, variables)
+    if frame.depth > MAX_CALL_DEPTH:
+        raise ValueError(
+            f"calls are nested more than {MAX_CALL_DEPTH} deep; recursion must end on a compile-time condition"
+        )
+    site = frame.call_node or frame.definition
+    builder.native.enter(
+        function.file_name,
+        function.__name__,
+        function.starting_line_number,
+        function.indent,
+        site.lineno,
+        site.col_offset,
+    )
+    trace.frame = frame
+    try:
+        run(frame, [*frame.definition.body, END_OF_FUNCTION])
+    except CompilationError:
+        raise
+    except Exception as error:
+        raise _located(frame, error) from (None if type(error) in _ERROR_KINDS else error)
+    builder.native.leave()
+    trace.frame, builder.node = frame.caller, site
+    return frame.names.get(RESULT)
+
+
+def _located(frame: Frame, error: Exception) -> CompilationError:
+    node, message = frame.builder.node, str(error) or type(error).__name__
+    if isinstance(error, RecursionError):
+        message = "the kernel's calls, branches and expressions are nested too deeply; flatten them"
+    if not knobs.compilation.front_end_debugging:
+        # The tracer's own frames say nothing to the user; those of a constexpr function or a builtin do.
+        traceback = error.__traceback__
+        while traceback and traceback.tb_next and traceback.tb_frame.f_globals.get("__package__") == __package__:
+            traceback = traceback.tb_next
+        error.__traceback__ = traceback
+    return _ERROR_KINDS.get(type(error), CompilationError)(frame.function.src, node, message, frame.call_chain(node))

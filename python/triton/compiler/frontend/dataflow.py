@@ -1,0 +1,91 @@
+"""What the syntax alone says about variables. Knowing it up front lets a loop's body be traced once."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+
+def _names_in(node: Any, context: type) -> Iterator[str]:
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        kind = type(node)
+        if kind is ast.Name:
+            if type(node.ctx) is context:
+                yield node.id
+        elif kind is list:
+            pending += reversed(node)
+        elif kind is not ast.Constant and isinstance(node, ast.AST):
+            if kind is ast.AugAssign and type(node.target) is ast.Name:
+                yield node.target.id
+            pending += reversed(vars(node).values())
+
+
+def _header(statement: Any) -> Any:
+    """The part of a statement that runs before any block in it."""
+    kind = type(statement)
+    return statement.iter if kind is ast.For else statement.test if kind in (ast.If, ast.While) else statement
+
+
+def _assignments(statements: Sequence[Any]) -> Iterator[str]:
+    for statement in statements:
+        yield from _names_in(getattr(statement, "targets", None) or getattr(statement, "target", None), ast.Store)
+        yield from _assignments(getattr(statement, "body", ()))
+        yield from _assignments(getattr(statement, "orelse", ()))
+
+
+@functools.lru_cache(maxsize=1024)
+def assigned_in(loop: ast.stmt) -> tuple[str, ...]:
+    """The variables that a loop may assign, its own included, in the order of the source."""
+    return tuple(dict.fromkeys(_assignments([loop])))
+
+
+@functools.lru_cache(maxsize=256)
+def private_loop_variables(function: ast.FunctionDef) -> frozenset[str]:
+    """The variables of `for` loops that nothing reads outside such a loop, so that no loop need keep them."""
+    targets: set[str] = set()
+    escaping: set[str] = set()
+
+    def scan(statements: Sequence[Any], bound: set[str]) -> None:
+        for statement in statements:
+            inner = bound
+            if type(statement) is ast.For:
+                own = set(_names_in(statement.target, ast.Store))
+                targets.update(own)
+                escaping.update(own & bound)
+                inner = bound | own
+            header = _header(statement)
+            escaping.update(set(_names_in(header, ast.Load)) - bound)
+            if header is not statement:
+                scan(statement.body + statement.orelse, inner)
+
+    scan(function.body, set())
+    return frozenset(targets - escaping)
+
+
+def _first_use(name: str, statements: Sequence[Any]) -> type | None:
+    """`ast.Load` if `name` may be read before it is assigned, `ast.Store` if it is surely assigned first."""
+    for statement in statements:
+        header = _header(statement)
+        if name in _names_in(header, ast.Load):
+            return ast.Load
+        if header is statement:
+            if name in _assignments([statement]):
+                return ast.Store
+        elif not (type(statement) is ast.For and name in _names_in(statement.target, ast.Store)):
+            uses = {_first_use(name, statement.body), _first_use(name, statement.orelse)}
+            if ast.Load in uses:
+                return ast.Load
+            if uses == {ast.Store}:
+                return ast.Store
+    return None
+
+
+def flows_into_trip(name: str, loop: Any) -> bool:
+    """Whether a trip of `loop` may read the value that `name` had before that trip."""
+    if type(loop) is ast.For:
+        return name not in _names_in(loop.target, ast.Store) and _first_use(name, loop.body) is ast.Load
+    return _first_use(name, [loop]) is ast.Load

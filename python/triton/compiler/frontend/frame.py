@@ -1,0 +1,110 @@
+"""The state of one inlined call, and dispatch on syntax."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from ...language.builder import Builder
+from ...language.tensors import FALSE
+from ..errors import SourceLine, characters
+
+MAX_STEPS = 100_000
+MAX_CALL_DEPTH = 64
+
+# TTIR has no jumps, so `continue`, `break` and `return` set flags, which are kept with the variables and merged like
+# them. Each flag implies the ones before it, and all are FALSE wherever a statement runs.
+JUMPED = "<jumped>"  # Skip the rest of this trip or function.
+BROKE = "<broke>"  # Leave the innermost loop.
+RETURNED = "<returned>"  # Leave the function.
+FLAGS = (JUMPED, BROKE, RETURNED)
+RESULT = "<result>"  # The returned value, which is bound only where RETURNED may be true.
+
+Handler = Callable[["Frame", Any], Any]
+_HANDLERS: dict[type, Handler] = {}
+
+_ADVICE = {
+    ast.Lambda: "define a @triton.jit function outside the kernel",
+    ast.FunctionDef: "define it outside the kernel, with @triton.jit",
+    ast.Dict: "use a named tuple",
+    ast.Raise: "use tl.static_assert or tl.device_assert",
+    ast.Import: "import at the top of the file",
+    ast.ImportFrom: "import at the top of the file",
+}
+
+
+class UnsupportedSyntax(Exception):
+    """Becomes an `UnsupportedLanguageConstruct`."""
+
+
+class Undefined:
+    """Stands for a variable that has no single meaning here. It is an error only if it is read."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+
+def handles(*kinds: type) -> Callable[[Handler], Handler]:
+    """Register the function that traces these kinds of syntax."""
+
+    def register(handler: Handler) -> Handler:
+        _HANDLERS.update(dict.fromkeys(kinds, handler))
+        return handler
+
+    return register
+
+
+def _refuse(frame: Frame, node: Any) -> None:
+    frame.builder.node = node
+    advice = _ADVICE.get(type(node), "move it to the host, or into a @triton.constexpr_function")
+    raise UnsupportedSyntax(f"Python's `{type(node).__name__}` syntax is not supported in a kernel; {advice}")
+
+
+class Trace:
+    """What all the frames of one kernel share."""
+
+    def __init__(self) -> None:
+        self.frame: Any = None
+        self.statement_count = 0
+        self.has_aggregates = False  # Their Python methods may change them in place, which no assignment shows.
+
+
+class Frame:
+    """One call of a jit function."""
+
+    def __init__(self, function: Any, builder: Builder, trace: Trace, variables: dict[str, Any]) -> None:
+        self.function, self.builder, self.trace = function, builder, trace
+        self.definition: ast.FunctionDef = function.parse().body[0]
+        self.captured: dict[str, Any] = function.get_capture_scope()
+        self.names = variables | dict.fromkeys(FLAGS, FALSE)
+        self.caller: Frame | None = trace.frame
+        self.call_node = builder.node
+        self.depth: int = self.caller.depth + 1 if self.caller else 0
+        self.last_callee: Any = None
+        self.loosened: dict[ast.AST, set[str]] = {}  # For each loop, the compile-time variables that it changes.
+
+    def visit(self, node: Any) -> Any:
+        """Trace an expression, and give its value, or a statement."""
+        return _HANDLERS.get(type(node), _refuse)(self, node)
+
+    def spend(self, steps: int) -> None:
+        self.trace.statement_count += steps
+        self.reserve(0)
+
+    def reserve(self, steps: int) -> None:
+        """Refuse the kernel unless it can afford this many more steps."""
+        if self.trace.statement_count + self.builder.operation_count + steps > MAX_STEPS:
+            raise ValueError(
+                f"the kernel unrolls to more than {MAX_STEPS} statements and operations; "
+                "use range instead of tl.static_range, or less recursion"
+            )
+
+    def call_chain(self, node: Any) -> list[SourceLine]:
+        """The calls that lead to `node` in this frame, outermost first."""
+        function = self.function
+        text = function.src.split("\n")[node.lineno - 1]
+        line = function.starting_line_number + node.lineno - 1
+        column = function.indent + characters(text, node.col_offset) + 1
+        here = SourceLine(function.file_name, line, column, function.__name__, text, function.indent)
+        return [*(self.caller.call_chain(self.call_node) if self.caller else ()), here]

@@ -1,0 +1,260 @@
+"""`for` and `while`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from ...language import ranges
+from ...language.arithmetic import add, apply, mul, select, sub
+from ...language.builder import current
+from ...language.casts import convert
+from ...language.constants import is_aggregate, static_int, unwrap
+from ...language.dtypes import get_int_dtype, int32
+from ...language.promotion import fits, promote, to_tensor
+from ...language.shapes import item
+from ...language.tensors import FALSE, TRUE, Constant, block_argument, emit_many, size, tensor
+from .branches import choose, poison, run, test, unless
+from .dataflow import assigned_in, flows_into_trip, private_loop_variables
+from .frame import BROKE, FLAGS, JUMPED, RESULT, RETURNED, Frame, Undefined, UnsupportedSyntax, handles
+from .statements import assign, iterate
+from .structure import describe, loosen, map_tensors, matches, tensors_in
+
+
+class _Carried(NamedTuple):
+    """A variable's value before the loop, at the start of a trip, and at its end."""
+
+    initial: Any
+    entry: Any
+    exit: Any
+
+
+class _Loop:
+    """A loop's traced body, and the variables that it carries from trip to trip."""
+
+    def __init__(self, frame: Frame, node: Any, counter_type: Any = None, start_trip: Any = None) -> None:
+        self.frame, self.node, self.before = frame, node, frame.names
+        self.counter_type, self.start_trip = counter_type, start_trip
+        private = private_loop_variables(frame.definition)
+        self.assigned = [name for name in assigned_in(node) if name not in private or flows_into_trip(name, node)]
+        if frame.trace.has_aggregates:
+            self.assigned += [name for name, x in self.before.items() if is_aggregate(x) and name not in self.assigned]
+        # Compile-time values are assumed to stay as they are. Where one does not, the body is traced again.
+        while not self._trace():
+            pass
+        self._carry_flags()
+
+    def _trace(self) -> bool:
+        frame, builder = self.frame, self.frame.builder
+        loosened = frame.loosened.setdefault(self.node, set())
+        bound = [name for name in self.assigned if type(self.before.get(name, Undefined(""))) is not Undefined]
+        initial = {name: loosen(self.before[name]) if name in loosened else self.before[name] for name in bound}
+        self.block = builder.native.new_block()
+        self.counter: Any = self.counter_type and block_argument(self.block, self.counter_type)
+        entry = {name: self._arguments(self.block, value) for name, value in initial.items()}
+        frame.names = self.before | {name: map_tensors(value, lambda x: x) for name, value in entry.items()}
+        with builder.inside(self.block):
+            if self.start_trip:
+                self.start_trip(self.counter)
+            run(frame, self.node.body)
+            builder.node = self.node
+            self.end = frame.names
+            self.carried: dict[str, _Carried] = {}
+            self.lost: dict[str, Undefined] = {}
+            known_loosened = len(loosened)
+            for name, value in entry.items():
+                exit = value if self.end[RETURNED] is TRUE else self.end[name]
+                exit = loosen(exit) if name in loosened else exit
+                if not matches(value, exit):
+                    if name not in loosened and matches(loosen(value), loosen(exit)):
+                        loosened.add(name)
+                    else:
+                        self._lose(name, value, exit)
+                    exit = value
+                self.carried[name] = _Carried(initial[name], value, exit)
+        return len(loosened) == known_loosened
+
+    @staticmethod
+    def _arguments(block: int, model: Any) -> Any:
+        return map_tensors(model, lambda x: block_argument(block, x.type))
+
+    def _lose(self, name: str, entry: Any, exit: Any) -> None:
+        """A variable changes its type, which is harmless unless a later trip or later code reads it."""
+        line = self.frame.function.starting_line_number + self.node.lineno - 1
+        reason = exit.reason if type(exit) is Undefined else (
+            f"is {describe(entry)} before the loop at line {line} but {describe(exit)} after a trip; "
+            "start it with that type, as with tl.zeros or tl.full, or convert it back with .to(...)"
+        )  # fmt: skip
+        if flows_into_trip(name, self.node):
+            raise TypeError(f"Loop-carried variable {name!r} {reason}")
+        self.lost[name] = Undefined(reason)
+
+    def _carry_flags(self) -> None:
+        broke, returned = self.end[BROKE], self.end[RETURNED]
+        self.breaks = broke is not FALSE
+        self.only_returns = self.breaks and returned is broke
+        if self.breaks:
+            self.carried[BROKE] = _Carried(FALSE, self._arguments(self.block, FALSE), broke)
+        if returned is not FALSE and not self.only_returns:
+            self.carried[RETURNED] = _Carried(FALSE, self._arguments(self.block, FALSE), returned)
+        if RESULT in self.end:
+            result = self.end[RESULT]
+            self.carried[RESULT] = _Carried(map_tensors(result, poison), self._arguments(self.block, result), result)
+
+    def _flat(self, field: str) -> list[tensor]:
+        return [x for variable in self.carried.values() for x in tensors_in(getattr(variable, field))]
+
+    def _named(self, flat: Sequence[tensor]) -> dict[str, Any]:
+        remaining = iter(flat)
+        return {name: map_tensors(value.entry, lambda _: next(remaining)) for name, value in self.carried.items()}
+
+    def _close_body(self, leading: Sequence[tensor]) -> None:
+        builder = self.frame.builder
+        with builder.inside(self.block):
+            builder.create("scf.yield", [*leading, *self._flat("exit")])
+
+    def emit_for(self, bounds: Sequence[tensor], attributes: str) -> None:
+        self._close_body(())
+        initial = self._flat("initial")
+        self._leave(emit_many("scf.for", [*bounds, *initial], [x.type for x in initial], attributes, [self.block]))
+
+    def emit_while(
+        self, proceeds: Callable[..., Any], attributes: Callable[[], str], start: Any = None, step: Any = None
+    ) -> None:
+        """Loop while `proceeds` holds, which is given the counter if there is one."""
+        frame, builder = self.frame, self.frame.builder
+        counters = [] if start is None else [start]
+        with builder.inside(self.block):
+            self._close_body([add(self.counter, step, False) for _ in counters])
+        initial = [*counters, *self._flat("initial")]
+        head = builder.native.new_block()
+        arguments = [block_argument(head, x.type) for x in initial]
+        variables = self._named(arguments[len(counters) :])
+        frame.names = self.before | {name: x for name, x in variables.items() if name not in (*FLAGS, RESULT)}
+        with builder.inside(head):
+            check = partial(proceeds, *arguments[: len(counters)])
+            goes_on = choose(frame, variables[BROKE], lambda: FALSE, check) if self.breaks else check()
+            builder.node = self.node
+            builder.create("scf.condition", [to_tensor(goes_on), *arguments])
+        results = emit_many("scf.while", initial, [x.type for x in initial], attributes(), [head, self.block])
+        self._leave(results[len(counters) :])
+
+    def _leave(self, results: Sequence[tensor]) -> None:
+        passes = zip(self._flat("initial"), self._flat("entry"), self._flat("exit"), results, strict=True)
+        names = self.before | self._named([first if exit is entry else last for first, entry, exit, last in passes])
+        line = self.frame.function.starting_line_number + self.node.lineno - 1
+        local = Undefined(f"is assigned only inside the loop at line {line}; give it a value before the loop")
+        names |= {name: local for name in self.assigned if name not in self.carried} | self.lost
+        returned = names[BROKE] if self.only_returns else names[RETURNED]
+        self.frame.names = names | dict.fromkeys(FLAGS, returned)
+
+
+def _refuse_else(node: Any) -> None:
+    if node.orelse:
+        raise UnsupportedSyntax("a loop cannot have an `else` in a kernel; set a variable before `break` and test it")
+
+
+@handles(ast.While)
+def _while(frame: Frame, node: ast.While) -> None:
+    _refuse_else(node)
+    loop = _Loop(frame, node)
+    tested: list[Any] = []
+
+    def proceeds() -> Any:
+        value = frame.visit(node.test)
+        wrapped = value if isinstance(value, ranges.condition) else ranges.condition(value)
+        tested.extend((wrapped, test(frame, node.test, wrapped.condition)))
+        return tested[1]
+
+    loop.emit_while(proceeds, lambda: "tt.disable_licm" if tested[0].disable_licm else "")
+    if tested[1] is True and loop.only_returns:
+        frame.names.update(dict.fromkeys(FLAGS, TRUE))
+
+
+@handles(ast.For)
+def _for(frame: Frame, node: ast.For) -> None:
+    _refuse_else(node)
+    iterable = frame.visit(node.iter)
+    frame.builder.node = node.iter
+    if not isinstance(iterable, ranges.range):
+        return _unroll(frame, node, iterate(frame, iterable))
+    if type(node.target) is not ast.Name:
+        raise TypeError("a loop over a range has one variable")
+    name = node.target.id
+    bounds, index_of, first = _count(iterable)
+    attributes = _loop_attributes(iterable)
+    if type(frame.names.get(name, Undefined(""))) is Undefined:
+        frame.names[name] = first
+
+    def start_trip(counter: tensor) -> None:
+        frame.builder.node = node
+        frame.names[name] = index_of(counter)
+
+    loop = _Loop(frame, node, bounds[0].type, start_trip)
+    if loop.breaks:
+        loop.emit_while(lambda counter: counter < bounds[1], lambda: attributes, bounds[0], bounds[2])
+    else:
+        loop.emit_for(bounds, attributes)
+
+
+def _unroll(frame: Frame, node: ast.For, items: Sequence[Any]) -> None:
+    def trip(value: Any) -> None:
+        frame.names[JUMPED] = FALSE
+        assign(frame, node.target, unwrap(value))
+        run(frame, node.body)
+
+    for value in items:
+        broke = frame.names[BROKE]
+        if broke is TRUE:
+            break
+        if broke is FALSE:
+            trip(value)
+        else:
+            frame.builder.node = node
+            unless(frame, broke, partial(trip, value))
+    frame.names.update(dict.fromkeys(FLAGS, frame.names[RETURNED]))
+
+
+def _loop_attributes(bounds: ranges.range) -> str:
+    counts = {name: getattr(bounds, name) for name in ("num_stages", "loop_unroll_factor")}
+    attributes = [f"tt.{name} = {static_int(x, name)} : i32" for name, x in counts.items() if x is not None]
+    return ", ".join(attributes + [f"tt.{name}" for name in ("flatten", "disable_licm") if getattr(bounds, name)])
+
+
+def _bound(value: Any) -> Any:
+    x = to_tensor(value)
+    if size(x) > 1 or not x.dtype._integer:
+        raise TypeError(f"the bounds of a range must be integer scalars, not {x}")
+    return item(x)
+
+
+def _count(bounds: ranges.range) -> tuple[list[Any], Callable[[tensor], Any], Any]:
+    """The bounds of an upward `scf.for`, the map from its counter to the loop's variable, and its first value."""
+    start, end, step = map(_bound, (bounds.start, bounds.end, bounds.step))
+    if type(step) is Constant and step.value == 0:
+        raise ValueError("the step of a range must not be zero")
+    element = promote(promote(start.dtype, end.dtype), step.dtype)
+    wide = element if element.int_bitwidth >= 32 else int32
+    first = convert(start, element)
+    if type(step) is Constant:
+        rises = step.value > 0 and (type(end) is not Constant or fits(end.value + step.value, wide))
+    else:
+        rises = step.handle in current().positive
+    falls = FALSE if rises else step < 0
+    start, end, step = (convert(x, wide) for x in (start, end, step))
+    if rises and wide._signed:
+        return [start, end, step], lambda counter: convert(counter, element), first
+
+    # Otherwise count the trips, in unsigned arithmetic, where no span overflows.
+    unsigned, signed = (get_int_dtype(wide.int_bitwidth, is_signed) for is_signed in (False, True))
+    low, high = select(falls, end, start), select(falls, start, end)
+    stride = convert(select(falls, sub(0, step, False), step), unsigned)
+    last = apply("//", sub(apply("-", high, low, unsigned), 1, False), apply("max", stride, 1, unsigned), unsigned)
+    trips = select((low < high) & (stride != 0), convert(add(last, 1, False), signed), Constant(0, signed))
+
+    def index_of(counter: tensor) -> Any:
+        return convert(add(start, mul(convert(counter, wide), step, False), False), element)
+
+    return [Constant(0, signed), trips, Constant(1, signed)], index_of, first

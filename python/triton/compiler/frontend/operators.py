@@ -1,0 +1,93 @@
+"""Python's operators, on any mix of tensors and compile-time values."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from typing import Any
+
+from ...language import arithmetic
+from ...language.math import power
+from ...language.matmul import dot
+from ...language.tensors import known, tensor
+from .frame import MAX_STEPS
+
+_NAMES = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.MatMult: "matmul",
+    ast.BitAnd: "and",
+    ast.BitOr: "or",
+    ast.BitXor: "xor",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+}
+_ON_TENSORS = {kind: (arithmetic.OPERATORS | {"pow": power, "matmul": dot})[name] for kind, name in _NAMES.items()}
+_ON_CONSTANTS = {kind: getattr(operator, f"__{name}__") for kind, name in _NAMES.items()}
+_UNARY: dict[type, tuple[Any, Any]] = {
+    ast.USub: (arithmetic.negate, operator.neg),
+    ast.UAdd: (lambda x: x, operator.pos),
+    ast.Invert: (arithmetic.invert, operator.invert),
+    ast.Not: (arithmetic.logical_not, operator.not_),
+}
+_OPERANDS = (tensor, int, float)
+
+
+def binary(op: ast.AST, left: Any, right: Any) -> Any:
+    kind = type(op)
+    if isinstance(left, tensor) or isinstance(right, tensor):
+        if isinstance(left, _OPERANDS) and isinstance(right, _OPERANDS):
+            return _ON_TENSORS[kind](left, right)
+        left, right = known(left), known(right)
+        if kind in (ast.Eq, ast.NotEq) and (left is None or right is None):
+            return kind is ast.NotEq
+    _refuse_explosion(kind, left, right)
+    return _ON_CONSTANTS[kind](left, right)
+
+
+def _refuse_explosion(kind: type, left: Any, right: Any) -> None:
+    """A compile-time value that would take minutes or gigabytes to build is a mistake."""
+    if kind is ast.Mult and isinstance(right, (tuple, str)):
+        left, right = right, left
+    if type(right) is not int:
+        return
+    if type(left) is int:
+        length = right * (left.bit_length() - 1) if kind is ast.Pow else right if kind is ast.LShift else 0
+    else:
+        length = right * len(left) if kind is ast.Mult and isinstance(left, (tuple, str)) else 0
+    if length > MAX_STEPS:
+        raise ValueError(f"this compile-time value would have over {MAX_STEPS} bits or members")
+
+
+def _identical(left: Any, right: Any) -> bool:
+    return left is right or (type(left) is type(right) and type(left) in (int, str) and left == right)
+
+
+def comparison(op: ast.cmpop, left: Any, right: Any) -> Any:
+    kind = type(op)
+    if kind in (ast.Is, ast.IsNot):
+        return _identical(known(left), known(right)) == (kind is ast.Is)
+    if kind in (ast.In, ast.NotIn):
+        if not isinstance(known(left), tensor):
+            return (known(left) in right) == (kind is ast.In)
+        found = arithmetic.logical_and(left, False)
+        for member in right:
+            found |= left == member
+        return found if kind is ast.In else ~found
+    return binary(op, left, right)
+
+
+def unary(op: ast.unaryop, operand: Any) -> Any:
+    on_tensor, on_constant = _UNARY[type(op)]
+    return on_tensor(operand) if isinstance(operand, tensor) else on_constant(operand)

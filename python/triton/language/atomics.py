@@ -1,0 +1,84 @@
+"""Atomic read-modify-write operations."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .arithmetic import select
+from .casts import convert, reinterpret
+from .constants import choose
+from .dtypes import get_int_dtype, pointer_type
+from .memory import align_with_pointer, checked_mask, checked_pointer
+from .tensors import TRUE, emit, method, tensor
+
+_SEMANTICS = {None: 4, "": 4, "relaxed": 1, "acquire": 2, "release": 3, "acq_rel": 4}
+_SCOPES = {None: 1, "": 1, "gpu": 1, "cta": 2, "sys": 3}
+_KINDS = {"and": 1, "or": 2, "xor": 3, "add": 4, "fadd": 5, "max": 6, "min": 7, "umax": 8, "umin": 9, "xchg": 10}
+
+
+def _ordering(sem: str | None, scope: str | None) -> str:
+    text = f"sem = {choose(_SEMANTICS, sem, 'sem')} : i32, scope = {choose(_SCOPES, scope, 'scope')} : i32"
+    return f"{text}, tt.explicit_sem" if sem else text
+
+
+def _element(pointer: Any, kind: str) -> Any:
+    element = checked_pointer(pointer, f"atomic_{kind}", writes=True).dtype.element_ty
+    narrow_too = kind == "cas" or (kind == "add" and element._floating)
+    if (
+        element.is_ptr()
+        or element.primitive_bitwidth < (16 if narrow_too else 32)
+        or (kind in ("and", "or", "xor") and element._floating)
+    ):
+        raise TypeError(f"atomic_{kind} does not support {element}; keep the data in a 32- or 64-bit type that it does")
+    return element
+
+
+def _update(kind: str, pointer: tensor, value: tensor, mask: tensor, ordering: str) -> Any:
+    return emit(
+        "tt.atomic_rmw", (pointer, value, mask), value.type, f"atomic_rmw_op = {_KINDS[kind]} : i32, {ordering}"
+    )
+
+
+def _float_extreme(kind: str, pointer: tensor, value: tensor, mask: Any, ordering: str) -> Any:
+    """Floats order as signed integers where their sign is clear, and backwards as unsigned ones where it is set."""
+    integer = get_int_dtype(value.dtype.primitive_bitwidth, signed=True)
+    pointer, bits = convert(pointer, pointer_type(integer)), reinterpret(value, integer)
+    negative = bits < 0
+    if_clear = _update(kind, pointer, bits, mask & ~negative, ordering)
+    if_set = _update("umin" if kind == "max" else "umax", pointer, bits, mask & negative, ordering)
+    return reinterpret(select(negative, if_set, if_clear), value.dtype)
+
+
+def _atomic(kind: str, effect: str) -> Any:
+    def function(pointer: Any, val: Any, mask: Any = None, sem: str | None = None, scope: str | None = None) -> Any:
+        element, ordering = _element(pointer, kind), _ordering(sem, scope)
+        pointer, val, mask = align_with_pointer(pointer, convert(val, element), *(checked_mask(mask) or [TRUE]))
+        if kind in ("max", "min"):
+            if element._floating:
+                return _float_extreme(kind, pointer, val, mask, ordering)
+            return _update(kind if element._signed else f"u{kind}", pointer, val, mask, ordering)
+        return _update("fadd" if kind == "add" and element._floating else kind, pointer, val, mask, ordering)
+
+    function.__name__ = function.__qualname__ = f"atomic_{kind}"
+    function.__doc__ = f"""Atomically {effect} where `mask` is true, and return the old values.
+
+    `sem` is "acq_rel" (the default), "acquire", "release" or "relaxed"; `scope` is "gpu" (the default), "cta" or "sys".
+    """
+    return method(function)
+
+
+atomic_add = _atomic("add", "add `val` to memory")
+atomic_max = _atomic("max", "raise memory to at least `val`")
+atomic_min = _atomic("min", "lower memory to at most `val`")
+atomic_and = _atomic("and", "and `val` into memory")
+atomic_or = _atomic("or", "or `val` into memory")
+atomic_xor = _atomic("xor", "xor `val` into memory")
+atomic_xchg = _atomic("xchg", "replace memory with `val`")
+
+
+@method
+def atomic_cas(pointer: Any, cmp: Any, val: Any, sem: str | None = None, scope: str | None = None) -> Any:
+    """Atomically write `val` where memory has the bits of `cmp`, and return the old values."""
+    element = _element(pointer, "cas")
+    operands = align_with_pointer(pointer, convert(cmp, element), convert(val, element))
+    return emit("tt.atomic_cas", operands, operands[1].type, _ordering(sem, scope))

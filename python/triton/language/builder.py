@@ -1,0 +1,159 @@
+"""The one way from the language to TTIR: a thin layer over `libtriton.ir.Builder`, whose handles are integers."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from .constants import unwrap
+from .dtypes import dtype
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+active: ContextVar[Builder] = ContextVar("builder")
+
+
+def current() -> Builder:
+    """The builder of the kernel that this thread is tracing."""
+    try:
+        return active.get()
+    except LookupError:
+        raise ValueError("triton.language works only inside a kernel; did you forget @triton.jit?") from None
+
+
+class Builder:
+    """Appends operations to the current block. User-written builtins receive it as `_semantic`."""
+
+    def __init__(self, native: Any, options: Any, target: Any, call: Callable[..., Any]) -> None:
+        self.native, self.options, self.target = native, options, target
+        self.call = call  # Traces `call(function, args)` in place.
+        self.checks_overflow: bool = bool(options.debug and options.sanitize_overflow)
+        self.node: Any = None  # The syntax being traced, which locates both operations and errors.
+        self.region = ""  # The per-element operation whose body is being traced, if any.
+        self.operation_count = 0
+        self.positive: set[int] = set()  # Run-time integers that are always above zero.
+        self._types: dict[Any, int] = {}
+        self._attributes: dict[str, int] = {}
+        self._constants: dict[tuple[int, Any], int] = {}
+
+    @property
+    def builder(self) -> Builder:
+        return self
+
+    def to_tensor(self, value: Any) -> Any:
+        from .promotion import to_tensor
+
+        return to_tensor(unwrap(value))
+
+    def type(self, type: dtype) -> int:
+        if self.region and type._dims:
+            # A per-element region holds only scalars, so a one-element tensor is its element there.
+            if any(size > 1 for size in type._dims):
+                raise TypeError(
+                    f"the function given to {self.region} works on one element at a time and cannot hold a {type}; "
+                    "compute the tensor outside and pass it as another operand"
+                )
+            type = type.scalar
+        handle = self._types.get(type)
+        if handle is None:
+            if not type._mlir:
+                raise TypeError(f"type {type.scalar} is not supported in this architecture; try float8e4nv or float8e5")
+            handle = self._types[type] = self.native.type(type._mlir)
+        return handle
+
+    def attributes(self, text: str) -> int:
+        """The dictionary that MLIR spells `{text}`."""
+        handle = self._attributes.get(text)
+        if handle is None:
+            handle = self._attributes[text] = self.native.attributes(f"{{{text}}}")
+        return handle
+
+    def constant(self, type: dtype, value: float) -> int:
+        # `hex` keeps -0.0 apart from 0.0, and makes a NaN equal to itself.
+        key = (self.type(type), value.hex() if isinstance(value, float) else value)
+        handle = self._constants.get(key)
+        if handle is None:
+            if isinstance(value, float):
+                handle = self.native.float_constant(key[0], value)
+            else:
+                handle = self.native.int_constant(key[0], value & (1 << 64) - 1)
+            self._constants[key] = handle
+        return handle
+
+    def create(
+        self,
+        name: str,
+        operands: Sequence[Any],
+        results: Sequence[dtype] = (),
+        attributes: str = "",
+        regions: Sequence[int] = (),
+    ) -> int:
+        """Append an operation on tensors, with one block per region. Its results have consecutive handles."""
+        self.operation_count += 1
+        node = self.node
+        return self.native.create(
+            name,
+            [operand.handle for operand in operands],
+            [self.type(result) for result in results],
+            self.attributes(attributes),
+            regions,
+            node.lineno,
+            node.col_offset,
+        )
+
+    def inside(self, block: int) -> _Insertion:
+        """A context in which operations go to the end of `block`."""
+        return _Insertion(self.native, block)
+
+
+class _Insertion:
+    def __init__(self, native: Any, block: int) -> None:
+        self.native, self.block = native, block
+
+    def __enter__(self) -> None:
+        self.block = self.native.switch_to(self.block)
+
+    def __exit__(self, *exception: object) -> None:
+        self.native.switch_to(self.block)
+
+
+def quoted(text: str) -> str:
+    """An MLIR string literal that holds exactly `text`."""
+    return '"' + "".join(f"\\{byte:02X}" for byte in text.encode()) + '"'
+
+
+def mlir_bool(value: Any) -> str:
+    return "true" if value else "false"
+
+
+def intrinsic(function: Function) -> Function:
+    """Make a function of this package callable from kernels. Its body sees bare values and may use operators."""
+
+    @functools.wraps(function)
+    def entry(*args: Any, _semantic: Any = None, _generator: Any = None, **kwargs: Any) -> Any:
+        if _semantic is not None:  # The caller is a user's builtin, whose values are wrapped.
+            args, kwargs = tuple(map(unwrap, args)), {name: unwrap(value) for name, value in kwargs.items()}
+        return function(*args, **kwargs)
+
+    entry.__dict__.update(__triton_builtin__=True, __triton_intrinsic__=function)
+    return entry  # type: ignore[return-value]
+
+
+def builtin(fn: Function) -> Function:
+    """Mark a Python function as one that runs while a kernel is traced, on `constexpr` values and tensors."""
+    fn.__dict__["__triton_builtin__"] = True
+    return fn
+
+
+def is_builtin(fn: Any) -> bool:
+    return getattr(fn, "__triton_builtin__", False)
+
+
+def must_use_result(x: Any, s: Any = True) -> Any:
+    """Make it an error to discard the result of a function: `@must_use_result` or `@must_use_result("advice")`."""
+    if isinstance(x, str):
+        return lambda function: must_use_result(function, x)
+    x._must_use_result = s
+    return x

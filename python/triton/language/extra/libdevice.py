@@ -1,0 +1,3 @@
+"""The same functions as `triton.language.extra.cuda.libdevice`."""
+
+from .cuda.libdevice import __dir__, __getattr__  # noqa: F401

@@ -1,0 +1,55 @@
+"""Promises about values, which let the compiler use wider memory accesses. A false promise gives wrong results."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .builder import current, intrinsic
+from .casts import convert
+from .constants import static_ints
+from .dtypes import int1
+from .tensors import Constant, tensor
+
+_LARGEST_HINT = 1 << 30
+
+
+def _promise(attribute: str, x: Any, values: Any) -> Any:
+    sizes = static_ints(values, "a hint")
+    if not isinstance(x, tensor):
+        return x
+    if len(sizes) != max(len(x.dims), 1) or min(sizes) < 1:
+        raise ValueError(f"a hint about a {x} needs one positive integer for each axis, not {list(sizes)}")
+    builder = current()
+    if type(x) is not Constant and not builder.region:
+        # Only the power of two in a hint helps, and the analyses assume that it is one.
+        powers = [min(size & -size, _LARGEST_HINT) for size in sizes]
+        builder.native.annotate(
+            x.handle, builder.attributes(f"{attribute} = dense<{powers}> : tensor<{len(powers)}xi32>")
+        )
+    return x
+
+
+@intrinsic
+def multiple_of(input: Any, values: Any) -> Any:
+    """Promise that, along each axis, every run of consecutive values starts at a multiple of `values`."""
+    return _promise("tt.divisibility", input, values)
+
+
+@intrinsic
+def max_contiguous(input: Any, values: Any) -> Any:
+    """Promise that, along each axis, `input` counts up by one in aligned groups of `values` elements."""
+    return _promise("tt.contiguity", input, values)
+
+
+@intrinsic
+def max_constancy(input: Any, values: Any) -> Any:
+    """Promise that, along each axis, `input` is constant in aligned groups of `values` elements."""
+    return _promise("tt.constancy", input, values)
+
+
+@intrinsic
+def assume(cond: Any) -> None:
+    """Promise that `cond` is true."""
+    holds = convert(cond, int1)
+    if type(holds) is not Constant and not holds.dims:
+        current().create("llvm.intr.assume", (holds,), (), "op_bundle_sizes = array<i32>")

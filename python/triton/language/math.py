@@ -1,0 +1,125 @@
+"""Element-wise mathematical functions: `tl.math`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import arithmetic
+from .builder import intrinsic
+from .casts import convert, reinterpret
+from .dtypes import dtype, float32, float64, uint8
+from .promotion import element_of, promote, to_tensor
+from .shapes import aligned
+from .tensors import Constant, emit, known, method, tensor
+
+
+def _operands(function: str, allowed: tuple[dtype, ...], *operands: Any) -> list[Any]:
+    element = element_of(operands[0])
+    for operand in operands[1:]:
+        element = promote(element, element_of(operand))
+    if element not in allowed:
+        raise TypeError(
+            f"{function} takes {' or '.join(map(str, allowed))}, not {element}; convert with .to({allowed[0]!r})"
+        )
+    return aligned(*(convert(operand, element) for operand in operands))
+
+
+def _unary(name: str, summary: str, operation: str = "", allowed: tuple[dtype, ...] = (float32, float64)) -> Any:
+    def function(x: Any) -> Any:
+        (x,) = _operands(name, allowed, x)
+        return emit(operation or f"math.{name}", (x,), x.type)
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"{summary}, element by element."
+    return method(function)
+
+
+exp = _unary("exp", "e to the power `x`")
+exp2 = _unary("exp2", "Two to the power `x`")
+log = _unary("log", "The natural logarithm")
+log2 = _unary("log2", "The logarithm to base two")
+cos = _unary("cos", "The cosine")
+sin = _unary("sin", "The sine")
+erf = _unary("erf", "The error function")
+floor = _unary("floor", "The nearest whole number at or below `x`")
+ceil = _unary("ceil", "The nearest whole number at or above `x`")
+sqrt = _unary("sqrt", "The fast, approximate square root")
+rsqrt = _unary("rsqrt", "The fast, approximate reciprocal of the square root")
+sqrt_rn = _unary("sqrt_rn", "The correctly rounded square root", "tt.precise_sqrt", (float32,))
+
+
+@method
+def abs(x: Any) -> Any:
+    """The absolute value, element by element."""
+    x = to_tensor(x)
+    element = x.dtype
+    if element.is_fp8():
+        return reinterpret(reinterpret(x, uint8) & 0x7F, element)
+    if element.is_ptr():
+        raise TypeError(f"abs takes numbers, not {element}")
+    if element.is_int_unsigned():
+        return x
+    if type(x) is Constant and element._integer:
+        return arithmetic.sub(0, x, False) if x.value < 0 else x
+    return emit("math.absf" if element._floating else "math.absi", (x,), x.type)
+
+
+@intrinsic
+def div_rn(x: Any, y: Any) -> Any:
+    """The correctly rounded quotient of fp32 values."""
+    x, y = _operands("div_rn", (float32,), x, y)
+    return emit("tt.precise_divf", (x, y), x.type)
+
+
+@intrinsic
+def fdiv(x: Any, y: Any, ieee_rounding: bool = False) -> Any:
+    """The quotient of floats, which for fp32 is approximate unless `ieee_rounding` is set."""
+    if not (element_of(x)._floating and element_of(y)._floating):
+        raise TypeError(f"fdiv takes floats, not {element_of(x)} and {element_of(y)}; use / on integers")
+    if ieee_rounding and promote(element_of(x), element_of(y)) is not float64:
+        return div_rn(convert(x, float32), convert(y, float32))
+    return to_tensor(x) / to_tensor(y)
+
+
+@intrinsic
+def fma(x: Any, y: Any, z: Any) -> Any:
+    """`x * y + z`, rounded once."""
+    element = promote(promote(element_of(x), element_of(y)), element_of(z))
+    x, y, z = aligned(*(convert(operand, element) for operand in (x, y, z)))
+    return emit("math.fma", (x, y, z), x.type) if element.is_standard_floating() else x * y + z
+
+
+@intrinsic
+def umulhi(x: Any, y: Any) -> Any:
+    """The upper half of the full product of two 32- or 64-bit integers, taken as unsigned."""
+    element = promote(element_of(x), element_of(y))
+    if not element._integer or element.int_bitwidth < 32:
+        raise TypeError(f"umulhi takes 32- or 64-bit integers, not {element}")
+    x, y = arithmetic.unified(x, y, element)
+    return emit("tt.mulhiui", (x, y), x.type)
+
+
+@method
+def sigmoid(x: Any) -> Any:
+    """`1 / (1 + exp(-x))`, element by element."""
+    (x,) = _operands("sigmoid", (float32, float64), x)
+    return 1 / (1 + exp(-x))
+
+
+@method
+def cdiv(x: Any, div: Any) -> Any:
+    """`x / div` rounded up, for integers that are not negative."""
+    return to_tensor((x + (div - 1)) // div)
+
+
+def power(x: Any, exponent: Any) -> Any:
+    """The `**` operator, where an operand is a tensor."""
+    x, exponent = known(x), known(exponent)
+    if not isinstance(x, tensor) and not isinstance(exponent, tensor):
+        return to_tensor(x**exponent)
+    if type(exponent) is not int or exponent < 1:
+        raise TypeError("** on a tensor needs a constant positive integer exponent; use libdevice.pow or tl.exp2")
+    result = x
+    for bit in bin(exponent)[3:]:
+        result = result * result * x if bit == "1" else result * result
+    return result

@@ -1,0 +1,142 @@
+"""Loads and stores."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .block_pointers import BlockPointer
+from .builder import current, intrinsic, mlir_bool
+from .casts import convert
+from .constants import choose
+from .dtypes import int1, int8, pointer_type, shaped
+from .promotion import to_tensor
+from .shapes import aligned, reshaped
+from .tensors import Constant, emit, method, size, tensor
+
+_LOAD_CACHE = {"": 1, None: 1, ".ca": 2, ".cg": 3, ".cv": 7}
+_STORE_CACHE = {"": 1, None: 1, ".cg": 3, ".wb": 4, ".cs": 5, ".wt": 6}
+_EVICTION = {"": 1, None: 1, "evict_normal": 1, "evict_first": 2, "evict_last": 3}
+
+
+def checked_pointer(pointer: Any, function: str, writes: bool) -> tensor:
+    if not (isinstance(pointer, tensor) and pointer.dtype.is_ptr()):
+        raise TypeError(f"{function} needs pointers, not {pointer!r}; add offsets to a tensor argument of the kernel")
+    if writes and pointer.dtype.const:
+        raise TypeError(f"Cannot store to a constant pointer with {function}; remove its tl.const annotation")
+    return pointer
+
+
+def checked_mask(mask: Any) -> list[tensor]:
+    """The mask as a list of no or one boolean tensor."""
+    if mask is None:
+        return []
+    mask = to_tensor(mask)
+    if mask.dtype is not int1:
+        raise TypeError(f"a mask must be boolean, not {mask.dtype}; compare it with 0")
+    return [mask]
+
+
+def align_with_pointer(pointer: tensor, *operands: tensor) -> list[Any]:
+    """Broadcast the operands of a write. A lone pointer takes a lone value, since many would race."""
+    if not pointer.dims:
+        for operand in operands:
+            if size(operand) > 1:
+                raise ValueError(f"a scalar pointer cannot be written with a {operand}; add offsets to the pointer")
+        return [pointer, *(reshaped(operand, ()) for operand in operands)]
+    return aligned(pointer, *operands)
+
+
+def is_always_true(mask: tensor) -> bool:
+    return type(mask) is Constant and bool(mask.value)
+
+
+def _as_bytes(pointer: tensor) -> tensor:
+    """Booleans are bytes in memory."""
+    if pointer.dtype.element_ty is not int1:
+        return pointer
+    return convert(pointer, pointer_type(int8, pointer.dtype.address_space))
+
+
+def _policies(caches: dict[Any, int], cache_modifier: str, eviction_policy: str) -> str:
+    cache = choose(caches, cache_modifier, "cache_modifier")
+    return f"cache = {cache} : i32, evict = {choose(_EVICTION, eviction_policy, 'eviction_policy')} : i32"
+
+
+@intrinsic
+def load(
+    pointer: Any,
+    mask: Any = None,
+    other: Any = None,
+    boundary_check: Any = (),
+    padding_option: str = "",
+    cache_modifier: str = "",
+    eviction_policy: str = "",
+    volatile: bool = False,
+) -> Any:
+    """Read memory.
+
+    Through pointers, elements whose `mask` is false are not read and hold `other`. Through a block pointer, the axes
+    in `boundary_check` are kept inside the tensor and padded with `padding_option`, "zero" or "nan".
+    """
+    if isinstance(pointer, BlockPointer):
+        if mask is not None or other is not None:
+            raise ValueError("a block pointer takes boundary_check and padding_option, not mask and other")
+        other = pointer.padding(padding_option)
+        pointer, mask = pointer.elements(boundary_check)
+    elif boundary_check or padding_option:
+        raise ValueError("boundary_check and padding_option are for block pointers; use mask and other")
+    elif mask is None and other is not None:
+        raise ValueError("`other` fills the elements that `mask` leaves out, so it cannot be given without a mask")
+    element = checked_pointer(pointer, "load", writes=False).dtype.element_ty
+    pointer = _as_bytes(pointer)
+    stored = pointer.dtype.element_ty
+    operands = [pointer, *checked_mask(mask)]
+    if mask is not None and other is not None:
+        operands.append(convert(convert(other, element), stored))
+    operands = aligned(*operands)
+    if len(operands) > 1 and is_always_true(operands[1]):
+        del operands[1:]
+    attributes = (
+        f"{_policies(_LOAD_CACHE, cache_modifier, eviction_policy)}, isVolatile = {mlir_bool(volatile)}, "
+        f"operandSegmentSizes = array<i32: 1, {int(len(operands) > 1)}, {int(len(operands) > 2)}>"
+    )
+    return convert(emit("tt.load", operands, shaped(stored, operands[0].dims), attributes), element)
+
+
+@method
+def store(
+    pointer: Any,
+    value: Any,
+    mask: Any = None,
+    boundary_check: Any = (),
+    cache_modifier: str = "",
+    eviction_policy: str = "",
+) -> None:
+    """Write `value`, converted to the pointers' element type, where `mask` is true or `boundary_check` passes."""
+    if isinstance(pointer, BlockPointer):
+        if mask is not None:
+            raise ValueError("a block pointer takes boundary_check, not mask")
+        if isinstance(value, tensor) and size(value) > 1 and value.dims != pointer.block_shape:
+            raise ValueError(f"cannot store a {value} through a block pointer of shape {list(pointer.block_shape)}")
+        pointer, mask = pointer.elements(boundary_check)
+    elif boundary_check:
+        raise ValueError("boundary_check is for block pointers; use mask")
+    element = checked_pointer(pointer, "store", writes=True).dtype.element_ty
+    pointer = _as_bytes(pointer)
+    value = convert(convert(value, element), pointer.dtype.element_ty)
+    operands = align_with_pointer(pointer, value, *checked_mask(mask))
+    if len(operands) > 2 and is_always_true(operands[2]):
+        del operands[2]
+    current().create("tt.store", operands, (), _policies(_STORE_CACHE, cache_modifier, eviction_policy))
+
+
+BlockPointer.store = store  # type: ignore[attr-defined]
+
+
+@intrinsic
+def debug_barrier() -> None:
+    """Wait for all threads of the program, and make their earlier memory accesses visible to each other."""
+    builder = current()
+    if builder.region:
+        raise ValueError(f"debug_barrier cannot be used inside {builder.region}, which only some threads run")
+    builder.create("gpu.barrier", ())

@@ -1,0 +1,59 @@
+"""What loops iterate over and test. The tracer gives these their meaning."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Iterator
+from typing import Any
+
+from .constants import base_value, static_int, unwrap
+
+
+class _Bounds(base_value):
+    def __init__(self, arg1: Any, arg2: Any = None, step: Any = None) -> None:
+        self.start, self.end = (0, unwrap(arg1)) if unwrap(arg2) is None else (unwrap(arg1), unwrap(arg2))
+        self.step = 1 if unwrap(step) is None else unwrap(step)
+
+    def unrolled(self) -> builtins.range:
+        return builtins.range(
+            *(static_int(x, "a bound of an unrolled loop") for x in (self.start, self.end, self.step))
+        )
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.unrolled())
+
+
+class static_range(_Bounds):
+    """A range with compile-time bounds, whose loop is unrolled and whose variable is a compile-time value."""
+
+
+class range(_Bounds):
+    """Python's `range`, with hints for the compiler.
+
+    `num_stages` pipelines the loop's loads, `loop_unroll_factor` unrolls it, and `disable_licm` keeps invariant code in
+    it. No hint changes what the loop computes.
+    """
+
+    def __init__(
+        self,
+        arg1: Any,
+        arg2: Any = None,
+        step: Any = None,
+        num_stages: Any = None,
+        loop_unroll_factor: Any = None,
+        disallow_acc_multi_buffer: bool = False,
+        flatten: bool = False,
+        warp_specialize: bool = False,
+        disable_licm: bool = False,
+    ) -> None:
+        super().__init__(arg1, arg2, step)
+        self.num_stages, self.loop_unroll_factor = unwrap(num_stages), unwrap(loop_unroll_factor)
+        self.disallow_acc_multi_buffer, self.flatten = disallow_acc_multi_buffer, flatten
+        self.warp_specialize, self.disable_licm = warp_specialize, disable_licm
+
+
+class condition(base_value):
+    """The test of a `while` loop; `disable_licm` keeps invariant code in the loop."""
+
+    def __init__(self, arg1: Any, disable_licm: bool = False) -> None:
+        self.condition, self.disable_licm = arg1, disable_licm

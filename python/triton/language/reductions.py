@@ -1,0 +1,149 @@
+"""The everyday reductions and scans."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+from .arithmetic import apply, select
+from .casts import convert
+from .constants import Tuple, static_int
+from .dtypes import as_dtype, bfloat16, float32, int32, shaped, uint32
+from .math import exp, fdiv
+from .memory import checked_mask
+from .promotion import to_tensor
+from .regions import reduce_all, scan_all
+from .shapes import arange, expand_dims, normal_axis, ravel, stretched
+from .tensors import emit, method, tensor
+
+
+def _summand(input: Any, dtype: Any) -> tensor:
+    x = to_tensor(input)
+    if dtype is not None:
+        return convert(x, as_dtype(dtype))
+    if x.dtype._integer and x.dtype.int_bitwidth < 32:
+        return convert(x, int32 if x.dtype._signed else uint32)
+    return x
+
+
+def _without_bfloat16(input: Any) -> tensor:
+    x = to_tensor(input)
+    return convert(x, float32) if x.dtype is bfloat16 else x
+
+
+@method
+def sum(input: Any, axis: Any = None, keep_dims: bool = False, dtype: Any = None) -> Any:
+    """The sum along `axis`, or of everything. It has type `dtype`; by default narrow integers widen to 32 bits."""
+    return reduce_all([_summand(input, dtype)], axis, operator.add, keep_dims)[0]
+
+
+@method
+def xor_sum(input: Any, axis: Any = None, keep_dims: bool = False) -> Any:
+    """The exclusive or of integers along `axis`, or of all of them."""
+    return reduce_all([to_tensor(input)], axis, operator.xor, keep_dims)[0]
+
+
+@method
+def reduce_or(input: Any, axis: Any, keep_dims: bool = False) -> Any:
+    """The bitwise or of integers along `axis`."""
+    return reduce_all([to_tensor(input)], axis, operator.or_, keep_dims)[0]
+
+
+def _extreme(symbol: str, input: Any, axis: Any, keep_dims: bool) -> Any:
+    x = to_tensor(input)
+    if x.dtype.primitive_bitwidth < 32:
+        x = convert(x, float32 if x.dtype._floating else int32)
+    return reduce_all([x], axis, lambda a, b: apply(symbol, a, b, a.dtype), keep_dims)[0]
+
+
+def _extreme_and_index(symbol: str, input: Any, axis: Any, leftmost: bool, keep_dims: bool) -> Tuple:
+    x = _without_bfloat16(input)
+    if axis is None:
+        flat = _extreme_and_index(symbol, ravel(x), 0, leftmost, False)
+        return Tuple(stretched(result, (1,) * len(x.dims) if keep_dims else ()) for result in flat)
+    rank = len(x.dims)
+    axis = normal_axis(axis, rank)
+    index = expand_dims(arange(0, x.dims[axis]), tuple(other for other in range(rank) if other != axis))
+
+    def combine(a: Any, i: Any, b: Any, j: Any) -> tuple[Any, Any]:
+        first_wins = a > b if symbol == "max" else a < b
+        if leftmost:
+            first_wins |= (a == b) & (i < j)
+        if a.dtype._floating:
+            # A NaN loses to any number, as it does without indices.
+            first_wins |= (b != b) & ((a == a) | (i < j))
+        return select(first_wins, a, b), select(first_wins, i, j)
+
+    return Tuple(reduce_all([x, stretched(index, x.dims)], axis, combine, keep_dims))
+
+
+@method
+def max(
+    input: Any,
+    axis: Any = None,
+    return_indices: bool = False,
+    return_indices_tie_break_left: bool = True,
+    keep_dims: bool = False,
+) -> Any:
+    """The largest element along `axis`, or of everything, and with `return_indices` its position. NaNs are skipped."""
+    if return_indices:
+        return _extreme_and_index("max", input, axis, return_indices_tie_break_left, keep_dims)
+    return _extreme("max", input, axis, keep_dims)
+
+
+@method
+def min(
+    input: Any,
+    axis: Any = None,
+    return_indices: bool = False,
+    return_indices_tie_break_left: bool = True,
+    keep_dims: bool = False,
+) -> Any:
+    """The smallest element along `axis`, or of everything, and with `return_indices` its position. NaNs are skipped."""
+    if return_indices:
+        return _extreme_and_index("min", input, axis, return_indices_tie_break_left, keep_dims)
+    return _extreme("min", input, axis, keep_dims)
+
+
+@method
+def argmax(input: Any, axis: Any, tie_break_left: bool = True, keep_dims: bool = False) -> Any:
+    """The position of the largest element along `axis`: the first such, unless `tie_break_left` is off."""
+    return _extreme_and_index("max", input, axis, tie_break_left, keep_dims)[1]
+
+
+@method
+def argmin(input: Any, axis: Any, tie_break_left: bool = True, keep_dims: bool = False) -> Any:
+    """The position of the smallest element along `axis`: the first such, unless `tie_break_left` is off."""
+    return _extreme_and_index("min", input, axis, tie_break_left, keep_dims)[1]
+
+
+@method
+def cumsum(input: Any, axis: Any = 0, reverse: bool = False, dtype: Any = None) -> Any:
+    """The running sum along `axis`. It has type `dtype`; by default narrow integers and bf16 widen to 32 bits."""
+    return scan_all([_summand(_without_bfloat16(input), dtype)], axis, operator.add, reverse)[0]
+
+
+@method
+def cumprod(input: Any, axis: Any = 0, reverse: bool = False) -> Any:
+    """The running product along `axis`."""
+    return scan_all([_without_bfloat16(input)], axis, operator.mul, reverse)[0]
+
+
+@method
+def softmax(x: Any, dim: Any = None, keep_dims: bool = False, ieee_rounding: bool = False) -> Any:
+    """The softmax along `dim`, by default the first axis. The result has the shape of `x` whatever `keep_dims` is."""
+    axis = 0 if dim is None else dim
+    weights = exp(x - max(x, axis, keep_dims=True))
+    return fdiv(weights, sum(weights, axis, keep_dims=True), ieee_rounding)
+
+
+@method
+def histogram(input: Any, num_bins: Any, mask: Any = None) -> Any:
+    """How many elements, of those that `mask` selects, equal each of 0 to `num_bins - 1`."""
+    x = to_tensor(input)
+    if not x.dtype._integer:
+        raise TypeError(f"histogram counts integers, not {x.dtype}")
+    if x.dtype.int_bitwidth < 32:
+        x = convert(x, int32)
+    operands = [ravel(x), *(ravel(stretched(selected, x.dims)) for selected in checked_mask(mask))]
+    return emit("tt.histogram", operands, shaped(int32, (static_int(num_bins, "num_bins"),)))

@@ -1,0 +1,285 @@
+"""Making tiles, and changing their shape without changing their elements."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from .builder import current, intrinsic
+from .casts import convert
+from .constants import Slice, Tuple, static_int, static_ints, unwrap
+from .dtypes import as_dtype, int32, shaped
+from .promotion import fits, promote, to_tensor
+from .tensors import Constant, emit, emit_many, method, retyped, size, tensor
+
+
+def normal_axis(axis: Any, rank: int) -> int:
+    axis = static_int(axis, "an axis")
+    if not -rank <= axis < rank:
+        raise ValueError(f"invalid axis {axis} for a tensor of rank {rank}")
+    return axis % rank
+
+
+def _sizes(args: Sequence[Any], what: str) -> tuple[int, ...]:
+    """Accept both `f(x, (2, 4))` and `f(x, 2, 4)`."""
+    return static_ints(args[0] if len(args) == 1 else args, what)
+
+
+def _rearrange(name: str, x: tensor, dims: tuple[int, ...], attributes: str = "") -> Any:
+    result = shaped(x.dtype, dims)
+    if type(x) is Constant:
+        return Constant(x.value, result)
+    builder = current()
+    if builder.region:
+        builder.type(result)
+        return retyped(x, result)
+    if not x.dims:
+        name, attributes = "tt.splat", ""
+    elif not dims:
+        name, attributes = "tt.unsplat", ""
+    return emit(name, (x,), result, attributes)
+
+
+def reshaped(x: tensor, dims: tuple[int, ...], can_reorder: bool = False) -> Any:
+    return x if x.dims == dims else _rearrange("tt.reshape", x, dims, "allow_reorder" if can_reorder else "")
+
+
+def with_axis(x: tensor, axis: int) -> Any:
+    return _rearrange("tt.expand_dims", x, (*x.dims[:axis], 1, *x.dims[axis:]), f"axis = {axis} : i32")
+
+
+def stretched(x: tensor, dims: tuple[int, ...]) -> Any:
+    """`x` broadcast to `dims`."""
+    if x.dims == dims:
+        return x
+    if x.dims:
+        if len(x.dims) > len(dims) or any(
+            have not in (1, want) for have, want in zip(x.dims[::-1], dims[::-1], strict=False)
+        ):
+            raise ValueError(f"cannot broadcast shape {list(x.dims)} to {list(dims)}")
+        while len(x.dims) < len(dims):
+            x = with_axis(x, 0)
+    return x if x.dims == dims else _rearrange("tt.broadcast", x, dims)
+
+
+def common_dims(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
+    if a == b or not b:
+        return a
+    if not a:
+        return b
+    pairs = list(zip((1,) * (len(b) - len(a)) + a, (1,) * (len(a) - len(b)) + b, strict=True))
+    if any(m != n and m != 1 and n != 1 for m, n in pairs):
+        raise ValueError(
+            f"shapes {list(a)} and {list(b)} cannot be broadcast together; add an axis with [:, None] or [None, :]"
+        )
+    return tuple(map(max, pairs))
+
+
+def aligned(*tensors: tensor) -> list[Any]:
+    """The tensors broadcast to one shape."""
+    dims: tuple[int, ...] = ()
+    for x in tensors:
+        dims = common_dims(dims, x.dims)
+    return [stretched(x, dims) for x in tensors]
+
+
+@intrinsic
+def arange(start: Any, end: Any) -> Any:
+    """The int32 values from `start` up to `end`, whose number must be a power of two."""
+    start, end = static_int(start, "the start of arange"), static_int(end, "the end of arange")
+    count = end - start
+    if count < 1 or count & (count - 1):
+        raise ValueError(
+            f"arange's range must be a power of 2, not {count}; "
+            "round it up with triton.next_power_of_2 and mask the excess"
+        )
+    if not (fits(start, int32) and fits(end, int32)):
+        raise ValueError("the bounds of arange must fit in int32; add a 64-bit offset afterwards")
+    result = shaped(int32, (count,))
+    if count == 1:
+        return Constant(start, result)
+    return emit("tt.make_range", (), result, f"start = {start} : i32, end = {end} : i32")
+
+
+@intrinsic
+def full(shape: Any, value: Any, dtype: Any) -> Any:
+    """A tensor of `shape` and `dtype` filled with the scalar `value`."""
+    if isinstance(value, tensor):
+        value = item(value)
+    result = stretched(convert(value, as_dtype(dtype)), static_ints(shape, "a size"))
+    current().type(result.type)
+    return result
+
+
+@intrinsic
+def zeros(shape: Any, dtype: Any) -> Any:
+    """A tensor of `shape` and `dtype` filled with zero."""
+    return full(shape, 0, dtype)
+
+
+@intrinsic
+def zeros_like(input: Any) -> Any:
+    """Zeros of the shape and type of `input`."""
+    x = to_tensor(input)
+    return full(x.dims, 0, x.dtype)
+
+
+@method
+def item(input: Any) -> Any:
+    """The only element of a tensor, as a scalar."""
+    x = to_tensor(input)
+    if size(x) != 1:
+        raise ValueError(f"expected a single element, not a {x}")
+    return reshaped(x, ())
+
+
+@intrinsic
+def broadcast(input: Any, other: Any) -> Any:
+    """Both tensors broadcast to their common shape."""
+    return Tuple(aligned(to_tensor(input), to_tensor(other)))
+
+
+@method
+def broadcast_to(input: Any, *shape: Any) -> Any:
+    """`input` repeated along its axes of size one, to `shape`."""
+    return stretched(to_tensor(input), _sizes(shape, "a size"))
+
+
+@method
+def expand_dims(input: Any, axis: Any) -> Any:
+    """Insert an axis of size one at each position in `axis`, which counts in the result."""
+    x, given = to_tensor(input), static_ints(axis, "an axis")
+    axes = [normal_axis(position, len(x.dims) + len(given)) for position in given]
+    if len(set(axes)) != len(axes):
+        raise ValueError(f"expand_dims was given duplicate axes, normalized axes = {axes}")
+    for position in sorted(axes):
+        x = with_axis(x, position)
+    return x
+
+
+@method
+def __getitem__(self: tensor, slices: Any) -> Any:
+    slices = unwrap(slices)
+    indices, x = list(slices) if isinstance(slices, tuple) else [slices], self
+    axis = 0
+    for index in indices:
+        if index is None:
+            x = with_axis(x, min(axis, len(x.dims)))
+        elif index is Ellipsis:
+            axis += len(self.dims) - sum(other is not None for other in indices)
+        elif not (isinstance(index, (slice, Slice)) and index.start is index.stop is index.step is None):
+            raise ValueError(
+                f"unsupported tensor index {index}: only `:` and None are; pick elements with tl.gather or tl.where"
+            )
+        axis += 1
+    return x
+
+
+@method
+def reshape(input: Any, *shape: Any, can_reorder: bool = False) -> Any:
+    """The same elements in row-major order under a new shape; `can_reorder` lets the compiler pick any order."""
+    x, dims = to_tensor(input), _sizes(shape, "a size")
+    if math.prod(dims) != size(x):
+        raise ValueError(f"cannot reshape {list(x.dims)} to {list(dims)}, which has another number of elements")
+    return reshaped(x, dims, can_reorder)
+
+
+@method
+def view(input: Any, *shape: Any, _semantic: Any = None) -> Any:
+    """The older spelling of `reshape(..., can_reorder=True)`."""
+    # PyTorch looks for `_semantic` in this signature to learn how builtins are called.
+    return reshape(input, *shape, can_reorder=True)
+
+
+@method
+def ravel(x: Any, can_reorder: bool = False) -> Any:
+    """`x` flattened to one axis."""
+    x = to_tensor(x)
+    return reshaped(x, (size(x),), can_reorder)
+
+
+@method
+def permute(input: Any, *dims: Any) -> Any:
+    """Reorder the axes: axis `i` of the result is axis `dims[i]` of `input`."""
+    x = to_tensor(input)
+    order = [normal_axis(axis, len(x.dims)) for axis in _sizes(dims, "an axis")]
+    identity = list(range(len(x.dims)))
+    if sorted(order) != identity:
+        raise ValueError(f"{order} does not name each axis of a {x} once")
+    if order == identity:
+        return x
+    attributes = f"order = array<i32: {', '.join(map(str, order))}>"
+    return _rearrange("tt.trans", x, tuple(x.dims[axis] for axis in order), attributes)
+
+
+@method
+def trans(input: Any, *dims: Any) -> Any:
+    """`permute`, which swaps the last two axes if `dims` is not given."""
+    x = to_tensor(input)
+    if not dims:
+        rank = len(x.dims)
+        if rank < 2:
+            raise ValueError(f"cannot transpose a {x}, which has fewer than two axes")
+        dims = (*range(rank - 2), rank - 1, rank - 2)
+    return permute(x, *dims)
+
+
+tensor.T = property(trans)  # type: ignore[attr-defined]
+
+
+@intrinsic
+def join(a: Any, b: Any) -> Any:
+    """Stack two tensors along a new last axis of size two."""
+    a, b = to_tensor(a), to_tensor(b)
+    element = promote(a.dtype, b.dtype)
+    a, b = aligned(convert(a, element), convert(b, element))
+    if not a.dims:
+        return reshaped(join(with_axis(a, 0), with_axis(b, 0)), (2,))
+    return emit("tt.join", (a, b), shaped(element, (*a.dims, 2)))
+
+
+@method
+def split(a: Any) -> Any:
+    """The two halves of a last axis of size two: the inverse of `join`."""
+    a = to_tensor(a)
+    if a.dims[-1:] != (2,):
+        raise ValueError(f"split needs a last axis of size 2, not a {a}; reshape and permute it first")
+    if len(a.dims) == 1:
+        return Tuple(map(item, split(with_axis(a, 0))))
+    return Tuple(emit_many("tt.split", (a,), [shaped(a.dtype, a.dims[:-1])] * 2))
+
+
+@intrinsic
+def interleave(a: Any, b: Any) -> Any:
+    """Alternate the elements of two tensors along their last axis."""
+    pairs = join(a, b)
+    return reshaped(pairs, (*pairs.dims[:-2], math.prod(pairs.dims[-2:])))
+
+
+@intrinsic
+def cat(input: Any, other: Any, can_reorder: bool = False) -> Any:
+    """Concatenate two tensors of one shape along the first axis. `can_reorder` allows any order."""
+    a, b = to_tensor(input), to_tensor(other)
+    if a.dims != b.dims or not a.dims:
+        raise ValueError(f"cat needs two tiles of one shape, not {a} and {b}")
+    stacked = permute(join(a, b), len(a.dims), *range(len(a.dims)))
+    return reshaped(stacked, (2 * a.dims[0], *a.dims[1:]), can_reorder and len(a.dims) == 1)
+
+
+@method
+def gather(src: Any, index: Any, axis: Any) -> Any:
+    """Pick elements of `src` along `axis`; `index` matches `src` on the other axes and gives the result its shape."""
+    src, index = to_tensor(src), to_tensor(index)
+    axis = normal_axis(axis, len(src.dims))
+    if not index.dtype._integer:
+        raise TypeError(f"the index of gather must hold integers, not {index.dtype}")
+    if len(index.dims) != len(src.dims) or any(
+        m != n and i != axis for i, (m, n) in enumerate(zip(src.dims, index.dims, strict=True))
+    ):
+        raise ValueError(f"the index of gather ({index}) must match its source ({src}) on every axis but {axis}")
+    if src.dims[axis] == 1:
+        return stretched(src, index.dims)
+    if index.dtype.int_bitwidth < 32:
+        index = convert(index, int32)
+    return emit("tt.gather", (src, index), shaped(src.dtype, index.dims), f"axis = {axis} : i32")
