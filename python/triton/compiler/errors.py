@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import linecache
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..errors import TritonError
@@ -51,10 +51,11 @@ class CompilationError(TritonError):
         super().__init__(self.message)
 
     @classmethod
-    def from_locations(cls, message: str, locations: Iterable[tuple[str, int, int]]) -> CompilationError:
-        """An error of a later stage, at IR locations `(file, line, byte column)` that are listed innermost first."""
-        chain = []
-        for file, line, column in locations:
+    def from_native(cls, error: Any) -> CompilationError:
+        """A `libtriton.UserError`, whose `call_chain` lists `(file, line, byte column)` innermost first."""
+        message, chain = str(error), []
+        for file, line, column in error.call_chain:
+            message = message.removeprefix(f"{file}:{line}:{column}: ")
             text = linecache.getline(file, line)
             chain.append(SourceLine(file, line, characters(text, column - 1) + 1 if text else column, "", text))
         return cls(None, None, message, chain[::-1])

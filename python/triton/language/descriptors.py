@@ -38,6 +38,7 @@ class tensor_descriptor(base_value):
     """A tensor in global memory, read and written in blocks. Reads outside it are padded and writes are dropped."""
 
     __triton_aggregate__ = True
+    block_type: Any = None
 
     def __init__(self, handle: int, shape: Iterable[Any], strides: Iterable[Any], block_type: Any) -> None:
         self._value = tensor(handle, handle_type(block_type))

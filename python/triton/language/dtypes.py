@@ -52,7 +52,7 @@ class dtype(base_type):
         FLOATING = 2
 
     name: str
-    scalar: Any
+    scalar: Any = None  # The element type of a block, and any other type itself.
     primitive_bitwidth: int
     itemsize: int
     int_bitwidth: int
@@ -112,7 +112,7 @@ class dtype(base_type):
         return f"{'i' if self._signed else 'u'}{self.int_bitwidth}" if self._integer else self.name
 
     def with_element_ty(self, element_ty: dtype) -> dtype:
-        return shaped(element_ty, self._dims)
+        return element_ty
 
     def kind(self) -> KIND:
         if self._floating:
@@ -239,6 +239,9 @@ class block_type(dtype):
     @property
     def nbytes(self) -> int:
         return self.numel * self.element_ty.itemsize
+
+    def with_element_ty(self, scalar_ty: dtype) -> dtype:
+        return block_type(scalar_ty, self.shape)
 
     def get_block_shapes(self) -> tuple[int, ...]:
         return self.shape

@@ -103,8 +103,11 @@ def _from_keys(keys: Any, element: Any, descending: bool) -> Any:
     return _from_bits(_order_floats(keys) if element._floating else keys, element)
 
 
-def _first_sorted(x: Any, count: int | None, dim: Any, descending: bool) -> Any:
-    x = to_tensor(x)
+@intrinsic
+def sort_impl(x: Any, k: Any = None, dim: Any = None, descending: Any = False) -> Any:
+    """The first `k` elements of `x` once it is sorted along `dim`, or all of them."""
+    x, descending = to_tensor(x), bool(descending)
+    count = None if k is None else static_int(k, "k")
     cube = _Cube(_to_keys(x, descending), dim)
     if count is not None and (count < 1 or count & (count - 1) or count > 1 << cube.bits):
         raise ValueError(f"k must be a power of 2 no larger than the axis, which has {1 << cube.bits} elements")
@@ -121,13 +124,13 @@ def _first_sorted(x: Any, count: int | None, dim: Any, descending: bool) -> Any:
 @method
 def sort(x: Any, dim: Any = None, descending: Any = False) -> Any:
     """Sort along `dim`, by default the last axis. NaNs count as the largest values."""
-    return _first_sorted(x, None, dim, bool(descending))
+    return sort_impl(x, None, dim, descending)
 
 
 @intrinsic
 def topk(x: Any, k: Any, dim: Any = None) -> Any:
     """The `k` largest elements along `dim`, by default the last axis, largest first."""
-    return _first_sorted(x, static_int(k, "k"), dim, descending=True)
+    return sort_impl(x, k, dim, descending=True)
 
 
 @intrinsic

@@ -1,0 +1,122 @@
+"""Run upstream Triton's unit tests against this package, and count the outcomes.
+
+usage: run_tests.py UPSTREAM_CHECKOUT [--sample N] [--log FILE] [pytest arguments]
+
+The tests are copied to a temporary folder; none is part of this repository. TRITON_SIMULATE picks the GPU.
+"""
+
+import argparse
+import collections
+import importlib.util
+import json
+import os
+import random
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import cpu_as_cuda
+import pytest
+import set_aside
+import text_checks
+
+LANGUAGE = "core standard random block_pointer tuple annotations conversions compile_errors tensor_descriptor matmul"
+FILES = [f"language/test_{name}.py" for name in LANGUAGE.split()] + [
+    "runtime/test_autotuner.py",
+    "runtime/test_cache.py",
+]
+PLAIN_DOT = ("test_simple_matmul", "test_simple_persistent_matmul", "test_lhs_in_tmem")
+
+
+class Tally:
+    """A pytest plugin that picks the cases and sorts their outcomes."""
+
+    def __init__(self, sample: int | None, log: Path | None) -> None:
+        self.sample, self.log = sample, log.open("w", buffering=1) if log else None
+        self.counts: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        functions = collections.defaultdict(list)
+        for item in items:
+            if item.path.name != "test_matmul.py" or item.originalname in PLAIN_DOT:
+                functions[item.path, item.originalname].append(item)
+        choose = random.Random(0).sample
+        items[:] = [
+            cases[index]
+            for cases in functions.values()
+            for index in sorted(choose(range(len(cases)), min(self.sample or len(cases), len(cases))))
+        ]
+
+    def pytest_runtest_logstart(self) -> None:
+        text_checks.excused.clear()
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.when != "call" and report.passed:
+            return
+        detail = ""
+        if report.skipped:
+            outcome, detail = "skipped by the test itself", str(report.longrepr)
+        elif report.failed:
+            detail = getattr(getattr(report.longrepr, "reprcrash", None), "message", str(report.longrepr))
+            reason = set_aside.reason_for(report.nodeid, detail)
+            outcome = f"set aside: {reason}" if reason else "failed"
+        else:
+            outcome = f"passed, but for {min(text_checks.excused)}" if text_checks.excused else "passed"
+        self.counts[outcome][Path(report.fspath).stem] += 1
+        if self.log:
+            print(json.dumps([report.nodeid, outcome, round(report.duration, 3), detail]), file=self.log)
+
+    def print_table(self) -> None:
+        print()
+        for outcome, by_file in sorted(self.counts.items()):
+            print(f"{by_file.total():6} {outcome}: {', '.join(f'{name} {n}' for name, n in by_file.items())}")
+
+
+def stage(checkout: Path, folder: Path) -> list[str]:
+    """Copy the tests and load their support module. Returns the files to run."""
+    tests = checkout / "python/test"
+    shutil.copy(tests / "conftest.py", folder)
+    shutil.copy(tests / "unit/language/test_mxfp.py", folder)
+    for name in FILES:
+        (folder / Path(name).name).write_text(text_checks.soften((tests / "unit" / name).read_text()))
+    path = checkout / "python/triton/_internal_testing.py"
+    specification: Any = importlib.util.spec_from_file_location("triton._internal_testing", path)
+    sys.modules[specification.name] = importlib.util.module_from_spec(specification)
+    specification.loader.exec_module(sys.modules[specification.name])
+    return [str(folder / Path(name).name) for name in FILES]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("checkout", type=Path, help="a checkout of upstream Triton 3.6")
+    parser.add_argument("--sample", type=int, help="run at most this many cases of each test function")
+    parser.add_argument("--log", type=Path, help="write each case's outcome here, as a line of JSON")
+    arguments, pytest_arguments = parser.parse_known_args()
+    tally = Tally(arguments.sample, arguments.log)
+    sys.dont_write_bytecode = True
+    with tempfile.TemporaryDirectory() as name:
+        os.environ.setdefault("TRITON_CACHE_DIR", os.path.join(name, "cache"))
+        cpu_as_cuda.install()
+        files = stage(arguments.checkout, Path(name))
+        options = [
+            "-q",
+            "--tb=line",
+            "--rootdir",
+            name,
+            "-c",
+            os.devnull,
+            "-p",
+            "no:cacheprovider",
+            "--disable-warnings",
+        ]
+        status = pytest.main([*files, *options, *pytest_arguments], plugins=[tally])
+    tally.print_table()
+    finished = status in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+    return int(not finished or "failed" in tally.counts)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
