@@ -1,0 +1,4 @@
+nereid_mlir_library(NereidTritonGPUToLLVM
+  SOURCES
+    Emitter.cpp
+  LINK NereidLayout NereidTargetInfo NereidTritonIR)

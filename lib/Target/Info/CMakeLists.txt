@@ -1,0 +1,1 @@
+nereid_library(NereidTargetInfo SOURCES Info.cpp)
