@@ -1,5 +1,5 @@
 // The part of the CUDA Driver API that is used, declared here so that no toolkit is needed to
-// build. `test/fixtures/StandInCuda.cpp` implements the same calls against NVIDIA's `cuda.h`.
+// build. `test/python/stand_in_cuda` implements the same calls against NVIDIA's `cuda.h`.
 
 #ifndef TRITON_LIB_RUNTIME_CUDAAPI_H
 #define TRITON_LIB_RUNTIME_CUDAAPI_H
