@@ -1,3 +1,3 @@
 nereid_mlir_library(NereidCompiler
   SOURCES Compile.cpp Context.cpp Diagnostics.cpp OptMain.cpp Pipeline.cpp
-  LINK NereidTritonTransforms NereidTargetPTX MLIROptLib)
+  LINK NereidTritonTransforms NereidTritonGPUToLLVM NereidTargetPTX MLIROptLib)

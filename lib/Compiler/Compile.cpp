@@ -3,6 +3,7 @@
 #include "triton/Compiler/Diagnostics.h"
 #include "triton/Compiler/Pipeline.h"
 #include "triton/Dialect/Triton/IR/Dialect.h"
+#include "triton/Target/Info.h"
 
 #include "mlir/IR/Verifier.h"
 #include "llvm/Support/FileSystem.h"
@@ -25,12 +26,10 @@ void checkOptions(const CompileOptions &options) {
     throw UserError(llvm::formatv("num_stages cannot be negative, but is {0}", options.numStages));
 }
 
-/// The `.target` for a GPU. One that we do not know takes sm_80 code, which `ptxas` assembles for
-/// it.
+/// The `.target` for a GPU. `ptxas` assembles sm_80 code for any that has no path of its own.
 std::string getArch(int capability) {
-  if (capability == 90)
-    return "sm_90a";
-  return capability == 86 || capability == 89 ? "sm_" + std::to_string(capability) : "sm_80";
+  const nereid::TargetInfo &target = nereid::TargetInfo::get(capability);
+  return "sm_" + std::to_string(target.capability) + (target.hasWgmma ? "a" : "");
 }
 
 FuncOp getKernel(ModuleOp module) {
@@ -89,6 +88,8 @@ private:
     module->setAttr(kCapabilityAttr, builder.getI32IntegerAttr(options.capability));
     module->setAttr(kNumWarpsAttr, builder.getI32IntegerAttr(options.numWarps));
     module->setAttr(kNumStagesAttr, builder.getI32IntegerAttr(options.numStages));
+    if (!options.ptx.flushSubnormalsInLibraries)
+      module->setAttr(kKeepSubnormalsAttr, builder.getUnitAttr());
   }
 
   LogicalResult runPasses(const Stage &stage, ModuleOp module) {

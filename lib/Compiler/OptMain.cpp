@@ -1,5 +1,6 @@
 #include "triton/Compiler/OptMain.h"
 
+#include "triton/Analysis/Uniformity.h"
 #include "triton/Compiler/Context.h"
 #include "triton/Compiler/Pipeline.h"
 #include "triton/Dialect/Triton/Transforms/Passes.h"
@@ -53,6 +54,7 @@ void registerPasses() {
   registerCSEPass();
   registerStripDebugInfoPass();
   registerTritonPasses();
+  registerPass(createVerifyUniformBarriers);
   PassRegistration<EmitPTXPass>();
   for (const Stage &stage : getStages())
     PassPipelineRegistration<>(stage.pipeline, stage.summary, stage.build);

@@ -2,6 +2,7 @@
 
 #include "triton/Compiler/Pipeline.h"
 
+#include "triton/Analysis/Uniformity.h"
 #include "triton/Dialect/Triton/Transforms/Passes.h"
 
 #include "mlir/Transforms/Passes.h"
@@ -23,7 +24,7 @@ static void buildTTGIRStage(OpPassManager &passes) {
   passes.addPass(createTritonExpandDots());
 }
 
-static void buildLLVMStage(OpPassManager &passes) {}
+static void buildLLVMStage(OpPassManager &passes) { passes.addPass(createVerifyUniformBarriers()); }
 
 ArrayRef<Stage> getStages() {
   static constexpr Stage stages[] = {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "triton/Analysis/Uniformity.h"
 #include "triton/Target/Info.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -13,9 +14,6 @@ namespace mlir::triton {
 
 /// One thread's values of a tile, one scalar for each register of its layout.
 using Registers = SmallVector<Value>;
-
-/// Marks an op whose results are the same in every thread although its operands do not show it.
-inline constexpr llvm::StringLiteral kUniformAttr = "ttg.uniform";
 
 /// The LLVM-dialect type of one element: 8-bit floats are `i8`, and pointers are global.
 Type convertElementType(Type type);

@@ -43,6 +43,8 @@ constexpr llvm::StringLiteral kNumWarpsAttr = "ttg.num-warps";
 constexpr llvm::StringLiteral kNumStagesAttr = "ttg.num-stages";
 constexpr llvm::StringLiteral kCapabilityAttr = "ttg.capability";
 constexpr llvm::StringLiteral kSharedBytesAttr = "ttg.shared";
+/// On the module, keeps approximate instructions from flushing subnormal values to zero.
+constexpr llvm::StringLiteral kKeepSubnormalsAttr = "ttg.keep-subnormals";
 
 /// Reports, from a pass, a mistake in the kernel. Any other error there counts as a compiler bug.
 InFlightDiagnostic emitUserError(Location loc);
