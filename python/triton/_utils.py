@@ -1,6 +1,7 @@
 """The name under which PyTorch and other projects import these helpers."""
 
 from .runtime.paths import find_paths_if, get_iterable_path, is_namedtuple
+from .runtime.type_names import SCALAR_TYPES as type_canonicalisation_dict
 from .runtime.type_names import canonicalize_dtype, canonicalize_ptr_dtype, get_primitive_bitwidth
 
 __all__ = [
@@ -10,4 +11,5 @@ __all__ = [
     "get_iterable_path",
     "get_primitive_bitwidth",
     "is_namedtuple",
+    "type_canonicalisation_dict",
 ]

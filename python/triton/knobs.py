@@ -222,6 +222,17 @@ class nvidia_knobs(base_knobs):
     disable_ptxas_opt = _flag("DISABLE_PTXAS_OPT")
     dump_ptxas_log = _flag("TRITON_DUMP_PTXAS_LOG")
 
+    @property
+    def ptxas(self) -> Any:
+        """The assembler that compiles will use, with its `path` and `version`."""
+        from .backends.nvidia import toolkit
+
+        return toolkit.Tool(toolkit.ptxas())
+
+    @ptxas.setter
+    def ptxas(self, path: str | None) -> None:
+        self.ptxas_path = path
+
 
 cache = cache_knobs()
 compilation = compilation_knobs()

@@ -6,9 +6,18 @@ from typing import TYPE_CHECKING, Any
 from .errors import CompilationError
 
 if TYPE_CHECKING:
-    from .compiler import ASTSource, CompiledKernel, IRSource, LazyDict, compile, make_backend
+    from .compiler import ASTSource, CompiledKernel, IRSource, LazyDict, compile, get_cache_key, make_backend
 
-__all__ = ["ASTSource", "CompilationError", "CompiledKernel", "IRSource", "LazyDict", "compile", "make_backend"]
+__all__ = [
+    "ASTSource",
+    "CompilationError",
+    "CompiledKernel",
+    "IRSource",
+    "LazyDict",
+    "compile",
+    "get_cache_key",
+    "make_backend",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -14,15 +14,26 @@ from ..backends.nvidia import ptxas
 from ..backends.nvidia.architectures import ptxas_architecture
 from ..backends.nvidia.compiler import CUDABackend
 from ..backends.nvidia.options import OPTION_NAMES
+from ..language import constexpr
 from ..runtime.cache import get_dump_manager, get_override_manager
 from ..runtime.driver import driver
 from ..runtime.fingerprint import file_fingerprint, triton_key
 from . import native, store
 from .code import AsmDict
-from .kernel import CompiledKernel, KernelMetadata, LazyDict
+from .kernel import CompiledKernel, LazyDict
 from .sources import ASTSource, IRSource
 
-__all__ = ["ASTSource", "AsmDict", "CompiledKernel", "GPUTarget", "IRSource", "LazyDict", "compile", "make_backend"]
+__all__ = [
+    "ASTSource",
+    "AsmDict",
+    "CompiledKernel",
+    "GPUTarget",
+    "IRSource",
+    "LazyDict",
+    "compile",
+    "get_cache_key",
+    "make_backend",
+]
 
 _OVERRIDABLE = (".ttir", ".ptx")
 
@@ -35,20 +46,33 @@ def make_backend(target: GPUTarget) -> CUDABackend:
     return CUDABackend(target)
 
 
+def _key_text(source_key: str, backend: CUDABackend, options: Any) -> str:
+    return "-".join([triton_key(), source_key, backend.hash(), options.hash()])
+
+
+def get_cache_key(src: ASTSource | IRSource, backend: CUDABackend, backend_options: Any, env_vars: Any) -> str:
+    """A string that changes with the source, the options, the target, the tools or `env_vars`."""
+    return f"{_key_text(src.hash(), backend, backend_options)}-{sorted(dict(env_vars).items())}"
+
+
 class Compilation:
     """One source, for one target, under the options and the settings of this moment."""
 
     def __init__(self, source: ASTSource | IRSource, target: GPUTarget, options: Mapping[str, Any] | None) -> None:
         self.source = source
         self.target = target
-        self.given_options = {name: value for name, value in (options or {}).items() if name in OPTION_NAMES}
+        self.given_options = {
+            name: value.value if isinstance(value, constexpr) else value
+            for name, value in (options or {}).items()
+            if name in OPTION_NAMES
+        }
         backend = make_backend(target)
         self.options = backend.parse_options(self.given_options)
         self._settings = native.settings(self.options)
         self._flags = ptxas.command_flags(ptxas_architecture(backend.capability, self.options.capability), self.options)
         self._source_key = source.hash()
         self._override = self._find_override()
-        parts = [triton_key(), self._source_key, backend.hash(), self.options.hash(), *self._flags]
+        parts = [_key_text(self._source_key, backend, self.options), *self._flags]
         if self._override:
             parts.append(file_fingerprint(self._override))
         #: Covers all that decides the kernel's bytes.
@@ -57,9 +81,9 @@ class Compilation:
     def _find_override(self) -> str | None:
         """A file to compile in place of the kernel's own TTIR or PTX."""
         if path := self.options.ir_override:
-            if not os.fspath(path).endswith(_OVERRIDABLE):
+            if not path.endswith(_OVERRIDABLE):
                 raise ValueError(f"ir_override takes a .ttir or a .ptx file, not {path}")
-            return os.fspath(path)
+            return path
         if not knobs.compilation.override:
             return None
         manager, stem = get_override_manager(self._source_key), store.file_stem(self.source.name)
@@ -72,23 +96,23 @@ class Compilation:
     def run(self) -> CompiledKernel:
         clock = _Stopwatch()
         fresh = knobs.compilation.always_compile or self._prints_passes()
-        cached = None if fresh else store.load(self.key, self.source.name)
-        if cached:
-            entry, paths = cached
+        paths = {} if fresh else store.find(self.key, self.source.name)
+        cached = entry = store.load(self.key, paths)
+        if entry is not None:
             clock.lap("front end")
         else:
             entry = self._build(clock)
             paths = store.save(self.key, self.source.name, entry)
             clock.lap("store")
-        code = {ext: data if ext == "cubin" else data.decode() for ext, data in entry.files.items()}
-        metadata = KernelMetadata(**entry.metadata | vars(self.options), hash=self.key, target=self.target)
-        kernel = CompiledKernel(self.source, metadata, AsmDict(code, self._settings), paths)
+        # The entry may come from a machine that has its libraries in other folders.
+        entry.metadata.update(extern_libs=self.options.extern_libs, compiler_settings=self._settings)
+        kernel = CompiledKernel(self.source, paths, self.key, entry=entry)
         if knobs.compilation.dump_ir:
             manager = get_dump_manager(self._source_key)
             for extension, data in kernel.asm.items():
                 manager.put(data, f"{store.file_stem(self.source.name)}.{extension}")
         if listener := knobs.compilation.listener:
-            details = {"metadata": metadata._asdict(), "metadata_group": paths, "times": clock.times()}
+            details = {"metadata": kernel.metadata._asdict(), "metadata_group": paths, "times": clock.times()}
             listener(src=self.source, cache_hit=bool(cached), **details)
         return kernel
 
@@ -105,8 +129,9 @@ class Compilation:
                     ptx = file.read()
             assembly = assembler.assemble(ptx, result["name"])
         clock.lap("cubin")
-        metadata = {name: result[name] for name in ("name", "shared", "tensordesc_meta")}
-        metadata |= {"num_warps": self.options.num_warps, "n_regs": assembly.registers, "n_spills": assembly.spills}
+        metadata = vars(self.options) | {name: result[name] for name in ("name", "shared", "tensordesc_meta")}
+        metadata |= {"n_regs": assembly.registers, "n_spills": assembly.spills}
+        metadata |= {"target": vars(self.target), "compiler_settings": self._settings}
         # PyTorch passes one more pointer if the field so much as exists.
         if result["global_scratch_size"]:
             metadata |= {name: result[name] for name in ("global_scratch_size", "global_scratch_align")}

@@ -8,14 +8,16 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from .. import knobs
+from ..backends.compiler import GPUTarget
 from ..backends.simulator import SimulatorDriver, TorchCpuDriver
 from ..runtime.allocation import allocate_scratch
 from ..runtime.driver import driver
 from ..runtime.errors import OutOfResources
+from . import store
+from .code import AsmDict
 from .slots import describe_slots
 
 if TYPE_CHECKING:
-    from .code import AsmDict
     from .sources import ASTSource, IRSource
 
 
@@ -24,6 +26,11 @@ class KernelMetadata(SimpleNamespace):
 
     def _asdict(self) -> dict[str, Any]:
         return dict(vars(self))
+
+
+def _frozen(value: Any) -> Any:
+    """JSON has turned the tuples into lists."""
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
 class LazyDict:
@@ -50,17 +57,23 @@ class CompiledKernel:
     """
 
     def __init__(
-        self, src: ASTSource | IRSource, metadata: KernelMetadata, asm: AsmDict, metadata_group: dict[str, str]
+        self, src: ASTSource | IRSource, metadata_group: dict[str, str], hash: str, *, entry: store.Entry | None = None
     ) -> None:
+        """Reads the files of `metadata_group`, unless `entry` has their contents."""
+        if (entry := entry or store.load(hash, metadata_group)) is None:
+            raise ValueError(f"the cached files of the kernel {src.name} are missing or damaged")
+        fields = {name: _frozen(value) for name, value in entry.metadata.items()}
+        settings = fields.pop("compiler_settings")
         self.src = src
-        self.metadata = metadata
+        self.metadata = metadata = KernelMetadata(**fields | {"hash": hash, "target": GPUTarget(**fields["target"])})
         self.packed_metadata = metadata.num_warps, metadata.num_ctas, metadata.shared
-        self.asm = asm
+        code = {stage: data if stage == "cubin" else data.decode() for stage, data in entry.files.items()}
+        self.asm = AsmDict(code, settings)
         #: The paths of its files in the cache, by their names.
         self.metadata_group = metadata_group
         self.name: str = metadata.name
-        self.hash: str = metadata.hash
-        self.kernel: bytes = asm["cubin"]
+        self.hash = hash
+        self.kernel: bytes = self.asm["cubin"]
         self.n_regs: int = metadata.n_regs
         self.n_spills: int = metadata.n_spills
         #: The loaded function and its launcher on each device.
@@ -123,9 +136,9 @@ class CompiledKernel:
                 self.kernel,
                 threads=metadata.num_warps * 32,
                 shared_bytes=metadata.shared,
-                cooperative=bool(metadata.launch_cooperative_grid),
+                cooperative=metadata.launch_cooperative_grid,
                 # Earlier GPUs run kernels in turn, which is also right.
-                dependent_launch=bool(metadata.launch_pdl) and metadata.arch == "sm90",
+                dependent_launch=metadata.launch_pdl and metadata.arch == "sm90",
             )
         except libruntime.DeviceError as error:
             raise _driver_failure(self.name, ptx, str(error)) from None

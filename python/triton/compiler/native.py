@@ -45,8 +45,8 @@ def settings(options: CUDAOptions) -> dict[str, Any]:
         "num_stages": options.num_stages,
         "ptx_version": options.ptx_version,
         "maxnreg": options.maxnreg or 0,
-        "enable_fp_fusion": bool(options.enable_fp_fusion),
-        "enable_reflect_ftz": bool(options.enable_reflect_ftz),
+        "enable_fp_fusion": options.enable_fp_fusion,
+        "enable_reflect_ftz": options.enable_reflect_ftz,
         "line_info": not knobs.compilation.disable_line_info,
         "extern_libs": [path for _, path in options.extern_libs],
     }

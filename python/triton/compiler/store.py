@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 import warnings
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..runtime.cache import get_cache_manager
@@ -34,23 +35,26 @@ def _checksum(key: str, entry: Entry) -> str:
     return digest.hexdigest()
 
 
-def load(key: str, name: str) -> tuple[Entry, dict[str, str]] | None:
-    """The entry and the paths of its files, by their names."""
+def find(key: str, name: str) -> dict[str, str]:
+    """The paths of those of an entry's files that exist, by their names."""
     manager, stem = get_cache_manager(key), file_stem(name)
-    files, paths = {}, {}
+    names = [f"{stem}.{extension}" for extension in (*EXTENSIONS, "json")]
+    return {name: path for name in names if (path := manager.get_file(name))}
+
+
+def load(key: str, paths: Mapping[str, str]) -> Entry | None:
+    """None unless the entry is whole."""
+    files = {}
     try:
-        for extension in ("json", *EXTENSIONS):
-            if (path := manager.get_file(f"{stem}.{extension}")) is None:
-                return None
-            paths[f"{stem}.{extension}"] = path
+        for name, path in paths.items():
             with open(path, "rb") as file:
-                files[extension] = file.read()
+                files[name.rpartition(".")[2]] = file.read()
         metadata = dict(json.loads(files.pop("json")))
-    except (OSError, ValueError, TypeError):
+        checksum = metadata.pop("checksum")
+        entry = Entry(metadata, files)
+        return entry if checksum == _checksum(key, entry) else None
+    except (OSError, ValueError, TypeError, KeyError):
         return None
-    checksum = metadata.pop("checksum", None)
-    entry = Entry(metadata, files)
-    return (entry, paths) if checksum == _checksum(key, entry) else None
 
 
 def save(key: str, name: str, entry: Entry) -> dict[str, str]:

@@ -24,11 +24,12 @@ class _HostBuffer:
         import ctypes
         import mmap
 
+        self._size = size
         self._pages = ctypes.c_char.from_buffer(mmap.mmap(-1, size))
         self.__array_interface__ = {"data": (ctypes.addressof(self._pages), False), "shape": (size,), "typestr": "|u1"}
 
     def __len__(self) -> int:
-        return self.__array_interface__["shape"][0]  # type: ignore[index]
+        return self._size
 
 
 _allocator: Allocator = NullAllocator()

@@ -184,42 +184,54 @@ class Autotuner(KernelInterface[Any]):
 
     def _tune(self, key: tuple[Any, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Config:
         with _tuning:
-            if key in self.cache:  # Another thread was first.
-                return self.cache[key]
-            self.nargs = dict(zip(self.arg_names, args, strict=False))
-            try:
-                best = self.cache[key] = self._choose(key, self.prune_configs(kwargs), args, kwargs)
-            finally:
-                self.nargs = {}
-            return best
+            if key not in self.cache:  # Another thread may have been first.
+                self.nargs = dict(zip(self.arg_names, args, strict=False))
+                try:
+                    self._choose(key, self.prune_configs(kwargs), args, kwargs)
+                finally:
+                    self.nargs = {}
+            return self.cache[key]
 
     def _choose(
         self, key: tuple[Any, ...], configs: list[Config], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Config:
+    ) -> None:
+        def measure() -> None:
+            start = time.perf_counter()
+            timings = {}
+            with ProgressBar(f"Tuning {self._function.__name__}", len(configs)) as progress:
+                self._compile_all(configs, args, kwargs)
+                for config in configs:
+                    timings[config] = self._bench(*args, config=config, **kwargs)
+                    progress.advance()
+            self.bench_time = time.perf_counter() - start
+            best = self._keep_best(key, timings)
+            self.pre_hook(self.nargs | kwargs | best.all_kwargs(), reset_only=True)
+            if knobs.autotuning.print:
+                print(
+                    f"Tuned {self._function.__name__} for {key} in {self.bench_time:.2f} s; the best config is {best}"
+                )
+
+        if self.cache_results and self._simulated is None:
+            self.check_disk_cache(key, configs, measure)
+        else:
+            measure()
+
+    def _keep_best(self, key: tuple[Any, ...], timings: dict[Config, Any]) -> Config:
+        self.configs_timings = timings
+        best = self.cache[key] = min(timings, key=timings.__getitem__)
+        return best
+
+    def check_disk_cache(self, tuning_key: tuple[Any, ...], configs: list[Config], bench_fn: Callable[[], Any]) -> bool:
+        """Whether the choice could be made from stored timings. If not, `bench_fn` makes it and they are stored."""
         from .tuning_results import TuningResults
 
-        stored = None
-        if self.cache_results and self._simulated is None:
-            stored = TuningResults(self._function, key, configs)
-            if timings := stored.load():
-                self.configs_timings = timings
-                return min(timings, key=timings.__getitem__)
-
-        start = time.perf_counter()
-        timings = {}
-        with ProgressBar(f"Tuning {self._function.__name__}", len(configs)) as progress:
-            self._compile_all(configs, args, kwargs)
-            for config in configs:
-                timings[config] = self._bench(*args, config=config, **kwargs)
-                progress.advance()
-        best = min(timings, key=timings.__getitem__)
-        self.configs_timings, self.bench_time = timings, time.perf_counter() - start
-        self.pre_hook(self.nargs | kwargs | best.all_kwargs(), reset_only=True)
-        if stored is not None:
-            stored.save(timings)
-        if knobs.autotuning.print:
-            print(f"Tuned {self._function.__name__} for {key} in {self.bench_time:.2f} s; the best config is {best}")
-        return best
+        stored = TuningResults(self._function, tuning_key, configs)
+        if timings := stored.load():
+            self._keep_best(tuning_key, timings)
+            return True
+        bench_fn()
+        stored.save(self.configs_timings)
+        return False
 
     def _compile_all(self, configs: list[Config], args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         """Compiles on all processors. A configuration that fails here fails again, to effect, when it is timed."""

@@ -11,6 +11,7 @@ from .constexpr_function import BoundConstexprFunction, ConstexprFunction, const
 from .params import KernelParam
 from .source import JITCallable
 from .specialization import mangle_type, native_specialize_impl
+from .type_names import SCALAR_TYPES as type_canonicalisation_dict
 from .wrappers import MockTensor, TensorWrapper, reinterpret
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ __all__ = [
     "mangle_type",
     "native_specialize_impl",
     "reinterpret",
+    "type_canonicalisation_dict",
 ]
 
 T = TypeVar("T")

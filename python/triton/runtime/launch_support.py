@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from ..language import constexpr
 from .memory import Storage, address_of, dtype_of, host_storage, producer_stream
-from .specialization import kind_of
+from .specialization import descriptor_traits, kind_of
 
 __all__ = [
     "address_of",
@@ -22,7 +22,7 @@ __all__ = [
 
 def descriptor_key(descriptor: Any) -> tuple[Any, ...]:
     """All that a kernel is specialised on."""
-    return dtype_of(descriptor.base), descriptor.padding, *descriptor.block_shape
+    return dtype_of(descriptor.base), *descriptor_traits(descriptor), *descriptor.block_shape
 
 
 def storage_of(name: str, tensor: Any) -> Storage | None:

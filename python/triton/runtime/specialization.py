@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import math
 import numbers
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -87,6 +88,11 @@ def _is_divisible(value: Any, kind: Kind) -> bool:
     return kind == Kind.INTEGER and value % DIVISOR == 0
 
 
+def descriptor_traits(descriptor: Any) -> tuple[str, int]:
+    """Its padding, and the power of two, up to 16, that divides the length of its rows."""
+    return descriptor.padding, math.gcd(descriptor.shape[-1], DIVISOR)
+
+
 class Specialization:
     """The signature, constants and attributes of an `ASTSource` for one launch's arguments."""
 
@@ -111,7 +117,8 @@ class Specialization:
         if len(path) == 1:
             name = _apply_annotation(param.annotation_type, name)
         if kind == Kind.DESCRIPTOR:
-            self.attrs[path] = [["tt.padding_nan", int(value.padding == "nan")]]
+            padding, row_divisor = descriptor_traits(value)
+            self.attrs[path] = [["tt.padding_nan", int(padding == "nan")], ["tt.row_divisibility", row_divisor]]
         if param.do_not_specialize or name[0] not in "iu*" or name == "u1":
             return name
         if kind == Kind.INTEGER and value == 1 and name[0] != "*":

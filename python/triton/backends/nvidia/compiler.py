@@ -45,5 +45,8 @@ class CUDABackend(BaseBackend):
             "ptx_options": knobs.nvidia.ptxas_options,
         }
         settled = {"arch": f"sm{capability}", "extern_libs": tuple(libraries.items())}
+        if "ir_override" in given:
+            given["ir_override"] = os.fspath(given["ir_override"])
         sequences = {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
-        return CUDAOptions(**defaults | given | sequences | settled)
+        fields: dict[str, Any] = defaults | given | sequences | settled
+        return CUDAOptions(**fields)

@@ -46,6 +46,8 @@ class CUDAOptions:
         for name in ("num_warps", "num_ctas", "num_stages", "ptx_version", "maxnreg"):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _integer(name, value))
+        for name in _FLAGS:
+            object.__setattr__(self, name, bool(getattr(self, name)))
         if self.num_warps < 1 or self.num_warps & (self.num_warps - 1):
             raise ValueError(f"num_warps must be a power of 2, not {self.num_warps}")
         if self.num_warps * self.warp_size > MAX_THREADS:
@@ -75,6 +77,7 @@ class CUDAOptions:
 
 
 OPTION_NAMES = tuple(field.name for field in fields(CUDAOptions))
+_FLAGS = tuple(field.name for field in fields(CUDAOptions) if field.type == "bool")
 
 
 def _integer(name: str, value: Any) -> int:

@@ -4,12 +4,28 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import sys
+from typing import NamedTuple
 
 from ... import knobs
 
 # The folders of the CUDA 12 and CUDA 13 wheels. Their `nvidia` package is never imported.
 _WHEELS = ("nvidia/cuda_nvcc", "nvidia/cu13")
+
+
+class Tool(NamedTuple):
+    path: str
+
+    @property
+    def version(self) -> str:
+        """The CUDA release, as "12.9". This runs the tool, which no compile has to do."""
+        import subprocess
+
+        banner = subprocess.run([self.path, "--version"], capture_output=True, text=True, check=True).stdout
+        if (release := re.search(r"release (\d+\.\d+)", banner)) is None:
+            raise RuntimeError(f"{self.path} does not tell its CUDA release")
+        return release[1]
 
 
 @functools.cache

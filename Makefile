@@ -1,0 +1,96 @@
+# Every target does its own set-up on Debian 12: system packages through apt, Python ones into .venv.
+
+PYTHON ?= python3
+WHEEL_PYTHON ?= python3.12
+VENV := .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/pip --disable-pip-version-check --quiet
+BUILD = build/$(shell $(BIN)/python -c 'import sys; print(sys.implementation.cache_tag)')
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
+
+BUILD_PACKAGES := binutils ccache clang-22 cmake g++ libgtest-dev libgmock-dev libmlir-22-dev libzstd-dev lld-22 \
+	llvm-22-dev llvm-22-tools mlir-22-tools ninja-build python3-dev python3-venv zlib1g-dev
+LINT_PACKAGES := clang-format-22 clang-tidy-22 git
+
+# $(call apt_install,packages) asks for root only if some are missing.
+define apt_install
+	@if command -v apt-get >/dev/null && \
+	    [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(1) 2>&1 | sort -u)" != installed ]; then \
+	  sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); echo "Installing $(1)"; \
+	  $$sudo apt-get update -qq && \
+	  $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $(1) >/dev/null; \
+	fi
+endef
+
+.PHONY: demo test lint format build benchmark wheel gpu-check system-packages clean
+.NOTPARALLEL:
+
+demo: build  ## Run a softmax and a matmul against NumPy
+	$(BIN)/python examples/demo.py
+
+test: build $(VENV)/.test  ## Run the C++, IR and Python tests
+	cmake --build $(BUILD)
+	ctest --test-dir $(BUILD) --output-on-failure
+	$(BIN)/lit --succinct --verbose test/lit
+	$(BIN)/python -m pytest
+
+lint: build $(VENV)/.lint  ## Check formatting, and run clang-tidy, ruff and mypy
+	$(call apt_install,$(LINT_PACKAGES))
+	git ls-files -z '*.cpp' '*.h' | xargs -0 clang-format-22 --dry-run --Werror
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	run-clang-tidy-22 -quiet -p $(BUILD) -j $(CMAKE_BUILD_PARALLEL_LEVEL) '^$(CURDIR)/(bin|lib|python)/'
+
+format: $(VENV)/.lint  ## Format every source file
+	$(call apt_install,$(LINT_PACKAGES))
+	git ls-files -z '*.cpp' '*.h' | xargs -0 clang-format-22 -i
+	$(BIN)/ruff format
+
+build: $(VENV)/.installed  ## Bring the editable install in .venv up to date
+	cmake --build $(BUILD) --target libruntime libtriton
+
+benchmark: build $(VENV)/.test build/upstream/.installed  ## Measure beside upstream Triton; ARGS=--help lists the choices
+	$(BIN)/python benchmarks/run.py --upstream-path build/upstream $(ARGS)
+
+wheel: system-packages  ## Build dist/*.whl for WHEEL_PYTHON
+	$(WHEEL_PYTHON) -m pip wheel --no-deps --wheel-dir dist .
+
+gpu-check:  ## Test and benchmark the wheel in dist/, beside the PyTorch and upstream Triton that PYTHON has
+	rm -rf build/wheel
+	$(PYTHON) -m pip install --quiet --no-index --no-deps --find-links dist --target build/wheel triton
+	PYTHONPATH=$(CURDIR)/build/wheel $(PYTHON) -m pytest $(PYTEST_ARGS); tests=$$?; \
+	PYTHONPATH=$(CURDIR)/build/wheel $(PYTHON) benchmarks/run.py --upstream-python $(PYTHON) $(ARGS) && exit $$tests
+
+system-packages:
+	$(call apt_install,$(BUILD_PACKAGES))
+
+clean:  ## Remove everything that was built or installed here
+	rm -rf build dist $(VENV) python/*.egg-info python/triton/_C/*.so
+
+$(VENV)/.created: pyproject.toml | system-packages
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) install 'pip>=25.1'
+	$(PIP) install --group build
+	touch $@
+
+install_editable = CMAKE_ARGS="-DNEREID_BUILD_TESTS=ON $$CMAKE_ARGS" $(PIP) install --no-build-isolation --editable .
+
+$(VENV)/.installed: $(VENV)/.created setup.py
+	@echo "Building the compiler, which takes some minutes the first time"
+	$(install_editable)
+	touch $@
+
+# PyTorch's wheel brings upstream Triton, which takes our place until we are installed again.
+$(VENV)/.test: $(VENV)/.installed
+	$(PIP) install --no-compile --group test
+	$(install_editable) --no-warn-conflicts
+	touch $@
+
+$(VENV)/.lint: $(VENV)/.created
+	$(PIP) install --group lint
+	touch $@
+
+build/upstream/.installed: $(VENV)/.created
+	$(PIP) install --upgrade --no-warn-conflicts --target build/upstream triton==3.6.0 'numpy<2.4'
+	touch $@

@@ -1,0 +1,4 @@
+from typing import Any
+
+libruntime: Any
+libtriton: Any
