@@ -23,7 +23,7 @@ class _Redirect(TorchFunctionMode):
             return args[0].clone()
         if func is torch.Tensor.to and any(map(_is_cuda, (*args[1:], kwargs.get("device")))):
             args, kwargs["copy"] = ["cpu" if _is_cuda(arg) else arg for arg in args], True
-        if _is_cuda(kwargs.get("device")):
+        if _is_cuda(kwargs.get("device")) or isinstance(kwargs.get("device"), int):
             kwargs["device"] = "cpu"
         if func in (torch.matmul, torch.Tensor.matmul) and args[0].dtype in (torch.float16, torch.bfloat16):
             # cuBLAS sums in fp32, and the CPU's 16-bit products are very slow.

@@ -75,7 +75,8 @@ class ASTSource:
         """The TTIR module, as the front end emits it."""
         from .frontend import build_module
 
-        return build_module(self.fn, self.signature, self.constants, self.attrs, options, target, context)
+        name = self.fn.repr(self)
+        return build_module(self.fn, self.signature, self.constants, self.attrs, options, target, context, name)
 
 
 _TTIR_SCALARS = {"f16": "fp16", "f32": "fp32", "f64": "fp64", "f8E4M3FN": "fp8e4nv", "f8E5M2": "fp8e5"}

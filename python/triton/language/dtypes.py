@@ -281,7 +281,7 @@ class _structural_type(base_type):
     """A type that is compared by its fields."""
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and vars(other) == vars(self)
+        return vars(other) == vars(self) if type(other) is type(self) else NotImplemented
 
     def __hash__(self) -> int:
         return hash(repr(self))
@@ -292,6 +292,13 @@ class constexpr_type(_structural_type):
 
     def __init__(self, value: Any) -> None:
         self.value = value
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, tuple_type) and isinstance(self.value, tuple):
+            return other.types == list(map(constexpr_type, self.value))
+        return super().__eq__(other)
+
+    __hash__ = _structural_type.__hash__
 
     def __repr__(self) -> str:
         return f"constexpr_type[{self.value}]"

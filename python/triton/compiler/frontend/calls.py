@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import types
 from collections.abc import Sequence
 from typing import Any
@@ -50,6 +49,8 @@ def _to_python(value: Any) -> Any:
 
 def _call_builtin(frame: Frame, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Call Python code that was written against the wrapped form of values."""
+    import inspect
+
     parameters = inspect.signature(function, follow_wrapped=False).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     context = {name: frame.builder for name in ("_semantic", "_generator") if name in parameters}

@@ -69,12 +69,13 @@ def build_module(
     options: Any,
     target: Any,
     context: Any,
+    name: str,
 ) -> Any:
-    """Trace `fn` into a TTIR module of one function. The arguments are as `ASTSource` holds them."""
+    """Trace `fn` into a TTIR module of one function called `name`. The arguments are as `ASTSource` holds them."""
     from ..._C.libtriton import ir
 
     trace = Trace()
-    native = ir.Builder(context, fn.repr(None), fn.file_name, fn.starting_line_number, fn.indent)
+    native = ir.Builder(context, name, fn.file_name, fn.starting_line_number, fn.indent)
     builder = Builder(native, options, target, lambda function, args: call(trace.frame, function, args, {}))
     token = active.set(builder)
     try:
