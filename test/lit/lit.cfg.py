@@ -20,6 +20,7 @@ config.test_exec_root = str(here.parents[1] / "build" / "lit")
 
 llvm_tools = subprocess.check_output(["llvm-config-22", "--bindir"], text=True).strip()
 config.environment["PATH"] = os.pathsep.join([llvm_tools, os.environ["PATH"]])
+config.environment["FILECHECK_OPTS"] = "--dump-input-context=3"
 if "PYTHONPATH" in os.environ:
     config.environment["PYTHONPATH"] = os.environ["PYTHONPATH"]
 triton_opt = params.get("triton_opt", f"{shlex.quote(sys.executable)} -m triton.tools.opt")
