@@ -1,0 +1,54 @@
+"""The measures that do not depend on the target: start-up, launches, the simulator and scaling."""
+
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from contenders import FIXTURES, Contender
+from tables import Summary, pair, print_table
+from workloads import cases
+from workloads.case import Tensors
+
+
+def measure_start_up(summary: Summary, ours: Contender, upstream: Contender) -> None:
+    samples = [[contender.probe("start_up") for contender in (ours, upstream)] for _ in range(7)]
+    summary.add_ratio("`import triton`", *map(statistics.median, zip(*samples, strict=True)), "ms", 0.5)
+    with tempfile.TemporaryDirectory() as folder:
+        specs = {"matmul": cases.EVERYDAY["matmul"](Tensors(), 1).specification()}
+        request = {"specs": specs, "capability": 80, "folder": folder}
+        peaks = [contender.probe("compile", request)["matmul"]["peak_mb"] for contender in (ours, upstream)]
+    summary.add_ratio("Peak memory of a process that compiles matmul", *peaks, "MB", 0.5)
+
+
+def measure_launch(summary: Summary, ours: Contender, upstream: Contender) -> None:
+    sys.path.append(str(FIXTURES))
+    import stand_in_cuda
+
+    with tempfile.TemporaryDirectory() as folder:
+        if (library := stand_in_cuda.build(Path(folder))) is None:
+            print("\nThe cost of a launch is not measured: that needs a C++ compiler and cuda.h.")
+            return
+        times = ours.probe("launch", {"library": str(library)}), upstream.probe("launch", {"library": None})
+    summary.add_ratio("Host time of a cached launch", *times, "µs", 0.25)
+
+
+def measure_simulator(summary: Summary, ours: Contender, upstream: Contender, names: list[str]) -> None:
+    request = {"names": [name for name in names if name in cases.EVERYDAY], "scale": 4}
+    mine, theirs = (contender.probe("interpret", request, TRITON_INTERPRET="1") for contender in (ours, upstream))
+    rows = [[name, pair(mine[name], theirs[name])] for name in mine]
+    print_table("On the CPU at scale 4, our simulator / upstream's interpreter", ["Kernel", "Milliseconds"], rows)
+    summary.add_mean("Simulator over upstream's interpreter", {name: mine[name] / theirs[name] for name in mine}, 0.33)
+
+
+def measure_scaling(summary: Summary, ours: Contender) -> None:
+    """A tile's size is a power of two, so sixteen times the values stand in for ten, in proportion."""
+    for subject, small, large, factor in [("statements", (100, 8), (1000, 8), 10), ("values", (40, 16), (40, 256), 16)]:
+        before, after = (
+            ours.probe("scaling", {"statements": statements, "values_per_thread": values})
+            for statements, values in (small, large)
+        )
+        for key, measure in (("ms", "time"), ("mb", "memory")):
+            growth = after[key] / max(before[key], 0.1) * 10 / factor
+            detail = f"({pair(after[key], before[key])} {key.replace('mb', 'MB')} at {factor} times)"
+            summary.add(f"Our stages' {measure} at ten times the {subject}, over our own", growth, 12, detail)

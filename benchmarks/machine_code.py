@@ -1,0 +1,70 @@
+"""What NVIDIA's tools say about a kernel's machine code."""
+
+import math
+import re
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from triton.backends.nvidia import toolkit
+
+_SHARED_BYTES_PER_SM = {80: 167936, 90: 233472}
+_HMMA_PRODUCTS = 16 * 8 * 16
+
+
+class Resources(NamedTuple):
+    registers: int
+    spill_bytes: int
+    #: Whether `ptxas` has had to wait for each wgmma before it starts the next.
+    serialised: bool
+
+
+def resources(ptx: Path) -> Resources:
+    target = re.search(r"\.target (\w+)", ptx.read_text())[1]
+    command = [toolkit.ptxas(), "--verbose", f"--gpu-name={target}", ptx, "--output-file", "/dev/null"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    spills = sum(map(int, re.findall(r"(\d+) bytes spill stores", log)))
+    return Resources(int(re.search(r"Used (\d+) registers", log)[1]), spills, "serialized" in log)
+
+
+def resident_programs(capability: int, registers: int, shared: int, warps: int) -> int:
+    """How many programs one multiprocessor holds at once."""
+    registers_per_warp = math.ceil(registers / 8) * 256
+    by_registers = 4 * (16384 // registers_per_warp) // warps
+    by_shared = _SHARED_BYTES_PER_SM[capability] // (math.ceil(shared / 128) * 128 + 1024)
+    return min(by_registers, by_shared, 64 // warps, 32)
+
+
+def _tensor_core_work(instruction: str) -> float:
+    """A warp's share of an instruction's products, in units of one 16x8x16 HMMA."""
+    if shape := re.search(r"\b[HIQ]GMMA\.64x(\d+)x(\d+)", instruction):
+        return 16 * int(shape[1]) * int(shape[2]) / _HMMA_PRODUCTS
+    if shape := re.search(r"\b[HIQD]MMA\.(16|8)8(\d+)", instruction):
+        return int(shape[1]) * 8 * int(shape[2]) / _HMMA_PRODUCTS
+    return 0
+
+
+class Listing:
+    """The instructions of a cubin, from `nvdisasm`'s text, without the padding at the end."""
+
+    def __init__(self, sass: str) -> None:
+        self.instructions: list[str] = []
+        labels = {}
+        for line in sass.splitlines():
+            if label := re.match(r"\s*(\.L\w+):", line):
+                labels[label[1]] = len(self.instructions)
+            elif instruction := re.match(r"\s*/\*[0-9a-f]+\*/\s+(.*?)\s*;", line):
+                self.instructions.append(instruction[1])
+        while self.instructions[-1] == "NOP":
+            self.instructions.pop()
+        self.instructions.pop()  # A branch to itself.
+        branches = ((at, re.search(r"\bBRA\b.*`\((\.L\w+)\)", text)) for at, text in enumerate(self.instructions))
+        self.loops = [range(labels[to[1]], at + 1) for at, to in branches if to and labels[to[1]] <= at]
+
+    def count(self, pattern: str) -> int:
+        return sum(re.search(pattern, instruction) is not None for instruction in self.instructions)
+
+    def instructions_per_hmma(self) -> float | None:
+        """Of the main loop, which is taken to be the one with the fewest; None if no loop uses the tensor cores."""
+        work = [(len(loop), sum(_tensor_core_work(self.instructions[at]) for at in loop)) for loop in self.loops]
+        return min((length / hmmas for length, hmmas in work if hmmas), default=None)
