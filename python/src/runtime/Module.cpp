@@ -6,6 +6,8 @@
 #include "triton/Runtime/CudaDevice.h"
 #include "triton/Runtime/SimulatorDevice.h"
 
+#include <sys/mman.h>
+
 namespace py = pybind11;
 using namespace nereid::python;
 using namespace nereid::runtime;
@@ -61,8 +63,19 @@ static void defineLaunches(py::module_ &module) {
   module.def("invalidate_launch_context", LaunchContext::invalidate);
 }
 
+/// Some builds of Python, conda's among them, lack `os.memfd_create`.
+static int createMemoryFile() {
+  int descriptor = memfd_create("triton", MFD_CLOEXEC);
+  if (descriptor < 0) {
+    PyErr_SetFromErrno(PyExc_OSError);
+    throw py::error_already_set();
+  }
+  return descriptor;
+}
+
 PYBIND11_MODULE(libruntime, module) {
   module.doc() = "Launches kernels on GPUs and in the simulator.";
   defineDevices(module);
   defineLaunches(module);
+  module.def("create_memory_file", createMemoryFile);
 }

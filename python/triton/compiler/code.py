@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -48,11 +47,11 @@ def disassemble(cubin: bytes) -> str:
     import subprocess
 
     from ..backends.nvidia import toolkit
+    from ..backends.nvidia.memory_files import memory_file, path_of
 
-    with open(os.memfd_create("cubin"), "wb") as file:
+    with memory_file() as file:
         file.write(cubin)
-        file.flush()
-        command = [toolkit.nvdisasm(), "--print-code", f"/proc/self/fd/{file.fileno()}"]
+        command = [toolkit.nvdisasm(), "--print-code", path_of(file)]
         result = subprocess.run(command, capture_output=True, text=True, pass_fds=[file.fileno()])
     if result.returncode != 0:
         raise RuntimeError(f"nvdisasm failed: {result.stderr.strip()}")

@@ -130,6 +130,7 @@ class Compilation:
             assembly = assembler.assemble(ptx, result["name"])
         clock.lap("cubin")
         metadata = vars(self.options) | {name: result[name] for name in ("name", "shared", "tensordesc_meta")}
+        metadata["num_ctas"] = 1  # What is launched, whatever the hint was.
         metadata |= {"n_regs": assembly.registers, "n_spills": assembly.spills}
         metadata |= {"target": vars(self.target), "compiler_settings": self._settings}
         # PyTorch passes one more pointer if the field so much as exists.

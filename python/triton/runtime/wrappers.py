@@ -12,18 +12,9 @@ class TensorWrapper:
     def __init__(self, base: Any, dtype: Any) -> None:
         self.base = base
         self.dtype = dtype
-
-    @property
-    def data(self) -> Any:
-        return self.base.data
-
-    @property
-    def device(self) -> Any:
-        return self.base.device
-
-    @property
-    def shape(self) -> Any:
-        return self.base.shape
+        self.data = getattr(base, "data", None)
+        self.device = getattr(base, "device", "cpu")
+        self.shape = getattr(base, "shape", None)
 
     def data_ptr(self) -> int:
         from .memory import address_of

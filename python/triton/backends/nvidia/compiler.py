@@ -45,6 +45,8 @@ class CUDABackend(BaseBackend):
             "ptx_options": knobs.nvidia.ptxas_options,
         }
         settled = {"arch": f"sm{capability}", "extern_libs": tuple(libraries.items())}
+        if self.capability > 90:  # The card would take the hint, but its code is the A100's.
+            given.pop("num_ctas", None)
         if "ir_override" in given:
             given["ir_override"] = os.fspath(given["ir_override"])
         sequences = {name: tuple(value) for name, value in given.items() if isinstance(value, list)}

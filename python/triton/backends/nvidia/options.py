@@ -12,11 +12,16 @@ MAX_THREADS = 1024
 MAX_STAGES = 1024
 
 
+class InvalidOption(ValueError, AssertionError):
+    """Programs that were written for upstream Triton catch AssertionError."""
+
+
 @dataclass(frozen=True)
 class CUDAOptions:
     """`docs/settings.md` describes the fields that programs set."""
 
     num_warps: int = 4
+    #: A hint: a program is always one thread block.
     num_ctas: int = 1
     num_stages: int = 3
     warp_size: int = 32
@@ -49,19 +54,19 @@ class CUDAOptions:
         for name in _FLAGS:
             object.__setattr__(self, name, bool(getattr(self, name)))
         if self.num_warps < 1 or self.num_warps & (self.num_warps - 1):
-            raise ValueError(f"num_warps must be a power of 2, not {self.num_warps}")
+            raise InvalidOption(f"num_warps must be a power of 2, not {self.num_warps}")
         if self.num_warps * self.warp_size > MAX_THREADS:
             raise OutOfResources(self.num_warps * self.warp_size, MAX_THREADS, "threads")
         if not 0 <= self.num_stages <= MAX_STAGES:
-            raise ValueError(f"num_stages must be between 0 and {MAX_STAGES}, not {self.num_stages}")
+            raise InvalidOption(f"num_stages must be between 0 and {MAX_STAGES}, not {self.num_stages}")
         if self.maxnreg is not None and self.maxnreg < 1:
-            raise ValueError(f"maxnreg must be positive, not {self.maxnreg}")
+            raise InvalidOption(f"maxnreg must be positive, not {self.maxnreg}")
         if self.warp_size != 32:
-            raise ValueError(f"a warp has 32 threads, not {self.warp_size}")
-        if self.num_ctas != 1:
-            raise ValueError(f"num_ctas={self.num_ctas} is not supported: a program is always one thread block")
+            raise InvalidOption(f"a warp has 32 threads, not {self.warp_size}")
+        if self.num_ctas != 1 and (self.capability < 90 or self.num_ctas not in (2, 4, 8, 16)):
+            raise InvalidOption(f"num_ctas must be 1, or on sm_90 a power of 2 up to 16; it is {self.num_ctas}")
         if self.instrumentation_mode:
-            raise ValueError("instrumentation_mode is not supported; `python -m triton.sim` profiles kernels")
+            raise InvalidOption("instrumentation_mode is not supported; `python -m triton.sim` profiles kernels")
 
     @property
     def capability(self) -> int:

@@ -15,6 +15,7 @@ from typing import IO, Any, NamedTuple
 from ... import knobs
 from ...runtime.errors import PTXASError
 from . import toolkit
+from .memory_files import memory_file, path_of
 from .options import CUDAOptions
 
 
@@ -34,16 +35,6 @@ def command_flags(architecture: str, options: CUDAOptions) -> list[str]:
     if knobs.nvidia.disable_ptxas_opt:
         flags.append("--opt-level=0")
     return flags + shlex.split(options.ptx_options or "")
-
-
-def _path_of(file: IO[bytes]) -> str:
-    return f"/proc/self/fd/{file.fileno()}"
-
-
-def _memory_file() -> IO[bytes]:
-    # Only a file that was opened by name can be leased.
-    with open(os.memfd_create("ptxas"), "rb") as anonymous:
-        return open(_path_of(anonymous), "r+b", buffering=0)
 
 
 def _take_lease(file: IO[bytes]) -> bool:
@@ -69,7 +60,7 @@ class Assembler:
 
     def __enter__(self) -> Assembler:
         with contextlib.ExitStack() as cleanup:
-            self._input, self._cubin, self._log = (cleanup.enter_context(_memory_file()) for _ in range(3))
+            self._input, self._cubin, self._log = (cleanup.enter_context(memory_file()) for _ in range(3))
             if _take_lease(self._input):
                 self._process = self._start()
             self._cleanup = cleanup.pop_all()
@@ -86,7 +77,7 @@ class Assembler:
         self._log.truncate()
         try:
             return subprocess.Popen(
-                [*self._command, _path_of(self._input), "--output-file", _path_of(self._cubin)],
+                [*self._command, path_of(self._input), "--output-file", path_of(self._cubin)],
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
                 stderr=self._log,
@@ -109,7 +100,7 @@ class Assembler:
         self._input.write(ptx)
         status = self._finish()
         self._log.seek(0)
-        log, cubin = self._log.read().decode(errors="replace").replace(_path_of(self._input), name), self._cubin.read()
+        log, cubin = self._log.read().decode(errors="replace").replace(path_of(self._input), name), self._cubin.read()
         if knobs.nvidia.dump_ptxas_log:
             print(log, file=sys.stderr)
         registers = re.search(r"Used (\d+) registers", log)
