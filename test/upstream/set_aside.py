@@ -2,8 +2,6 @@
 
 import re
 
-from text_checks import IR_TEXT, WORDING
-
 PRIVATE = "upstream's private objects"
 HARDWARE = "another vendor's or a later GPU"
 LIFTED = "a refusal that Nereid lifts"

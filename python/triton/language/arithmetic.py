@@ -10,7 +10,7 @@ from typing import Any
 from .builder import current, intrinsic, quoted
 from .casts import convert
 from .constants import unwrap
-from .dtypes import bfloat16, dtype, float32, get_int_dtype, int1, int32, int64, shaped, uint64
+from .dtypes import bfloat16, dtype, float32, float64, get_int_dtype, int1, int32, int64, shaped, uint64
 from .promotion import element_of, fits, promote, promote_weakly, to_tensor, wrapped
 from .shapes import aligned, common_dims, stretched
 from .tensors import Constant, emit, method, tensor
@@ -178,12 +178,14 @@ def _shift_right(x: Any, y: Any) -> Any:
 def compare(symbol: str, x: Any, y: Any) -> Any:
     if _is_pointer(x) or _is_pointer(y):
         element = uint64
+    elif element_of(x).is_fp8() or element_of(y).is_fp8():
+        element = float32 if float64 not in (element_of(x), element_of(y)) else float64
     else:
         element = promote(element_of(x), element_of(y))
         # A literal that fits a narrow integer tensor compares the same without widening the tensor.
         if element._signed and isinstance(x, tensor) and type(y) is int and x.dtype is not int1 and fits(y, x.dtype):
             element = x.dtype
-    x, y = unified(x, y, float32 if element.is_fp8() else element)
+    x, y = unified(x, y, element)
     signed, unsigned, floating, fold = _COMPARISONS[symbol]
     result = shaped(int1, x.dims)
     if type(x) is Constant and type(y) is Constant:

@@ -12,6 +12,9 @@ from .dtypes import dtype
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Statements traced and operations made. Tracing this many takes about a second.
+MAX_STEPS = 100_000
+
 active: ContextVar[Builder] = ContextVar("builder")
 
 
@@ -32,7 +35,7 @@ class Builder:
         self.checks_overflow: bool = bool(options.debug and options.sanitize_overflow)
         self.node: Any = None  # The syntax being traced, which locates both operations and errors.
         self.region = ""  # The per-element operation whose body is being traced, if any.
-        self.operation_count = 0
+        self._steps = 0
         self.positive: set[int] = set()  # Run-time integers that are always above zero.
         self._types: dict[Any, int] = {}
         self._attributes: dict[str, int] = {}
@@ -46,6 +49,15 @@ class Builder:
         from .promotion import to_tensor
 
         return to_tensor(unwrap(value))
+
+    def spend(self, ahead: int = 0) -> None:
+        """Count one step, and refuse the kernel unless it can afford `ahead` more."""
+        self._steps += 1
+        if self._steps + ahead > MAX_STEPS:
+            raise ValueError(
+                f"the kernel unrolls to more than {MAX_STEPS} statements and operations; "
+                "use range instead of tl.static_range, or less recursion"
+            )
 
     def type(self, type: dtype) -> int:
         if self.region and type._dims:
@@ -91,7 +103,7 @@ class Builder:
         regions: Sequence[int] = (),
     ) -> int:
         """Append an operation on tensors, with one block per region. Its results have consecutive handles."""
-        self.operation_count += 1
+        self.spend()
         node = self.node
         return self.native.create(
             name,

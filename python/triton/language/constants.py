@@ -73,7 +73,7 @@ for _name in "eq ne lt le gt ge neg pos invert not".split():
     setattr(constexpr, f"__{_name}__", _forward(getattr(operator, "not_" if _name == "not" else _name)))
 
 
-class Tuple(tuple, base_value):  # type: ignore[type-arg]
+class Tuple(tuple, base_value):
     """`tl.tuple`: what both `(a, b)` and `[a, b]` mean in a kernel, so it compares equal to either."""
 
     __slots__ = ()
@@ -98,7 +98,7 @@ class Tuple(tuple, base_value):  # type: ignore[type-arg]
 
     __hash__ = tuple.__hash__
 
-    def __add__(self, other: Iterable[Any]) -> Tuple:  # type: ignore[override]
+    def __add__(self, other: Iterable[Any]) -> Tuple:
         return Tuple((*self, *other))
 
     def __mul__(self, count: Any) -> Tuple:

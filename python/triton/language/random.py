@@ -6,7 +6,7 @@ from typing import Any
 
 from . import math
 from .arithmetic import add, maximum, mul, select
-from .builder import intrinsic
+from .builder import current, intrinsic
 from .casts import convert, reinterpret
 from .constants import Tuple, constexpr, static_int
 from .dtypes import float32, get_int_dtype, uint32, uint64
@@ -40,6 +40,7 @@ def philox_impl(c0: Any, c1: Any, c2: Any, c3: Any, k0: Any, k1: Any, n_rounds: 
     multipliers, increments = _PHILOX[word.int_bitwidth]
     m0, m1 = (convert(multiplier, word) for multiplier in multipliers)
     for _ in range(static_int(n_rounds, "n_rounds")):
+        current().spend()
         high0, low0 = math.umulhi(c0, m0), mul(c0, m0, False)
         high1, low1 = math.umulhi(c2, m1), mul(c2, m1, False)
         c0, c1, c2, c3 = high1 ^ c1 ^ k0, low1, high0 ^ c3 ^ k1, low0

@@ -6,21 +6,29 @@ import builtins
 from collections.abc import Iterator
 from typing import Any
 
+from .builder import MAX_STEPS, current
 from .constants import base_value, static_int, unwrap
 
 
 class _Bounds(base_value):
+    start: Any
+
     def __init__(self, arg1: Any, arg2: Any = None, step: Any = None) -> None:
         self.start, self.end = (0, unwrap(arg1)) if unwrap(arg2) is None else (unwrap(arg1), unwrap(arg2))
         self.step = 1 if unwrap(step) is None else unwrap(step)
 
-    def unrolled(self) -> builtins.range:
-        return builtins.range(
+    def _unrolled(self) -> builtins.range:
+        values = builtins.range(
             *(static_int(x, "a bound of an unrolled loop") for x in (self.start, self.end, self.step))
         )
+        current().spend(ahead=len(values[:MAX_STEPS]))
+        return values
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self.unrolled())
+        return iter(self._unrolled())
+
+    def __reversed__(self) -> Iterator[int]:
+        return reversed(self._unrolled())
 
 
 class static_range(_Bounds):

@@ -31,7 +31,7 @@ def run(frame: Frame, statements: Sequence[ast.stmt], first: int = 0) -> None:
         if jumped is TRUE:
             return
         frame.builder.node = statement
-        frame.spend(1)
+        frame.builder.spend()
         if jumped is not FALSE:
             return unless(frame, jumped, partial(run, frame, statements, index))
         if type(statement) is not ast.If:
@@ -170,8 +170,11 @@ class _Branch:
                 reasons[0] if reasons else f"is assigned in only one branch at line {line}; give it a value before that"
             )
         types = f"{describe(values[0])} in one branch at line {line} and {describe(values[1])} in the other"
-        if name in (RESULT, _CHOICE):
-            raise TypeError(f"the {'returned ' if name == RESULT else ''}value is {types}; both need one type")
+        if name == RESULT:
+            self.frame.builder.node = self.frame.last_return
+            raise TypeError(f"the returned value is {types}; both need one type")
+        if name == _CHOICE:
+            raise TypeError(f"the value is {types}; both need one type")
         return Undefined(f"is {types}; give both one type with .to(...) or tl.full")
 
     def _is_unread_from(self, index: int, name: str, is_bound: bool) -> bool:

@@ -119,9 +119,9 @@ def _located(frame: Frame, error: Exception) -> CompilationError:
     if isinstance(error, RecursionError):
         message = "the kernel's calls, branches and expressions are nested too deeply; flatten them"
     if not knobs.compilation.front_end_debugging:
-        # The tracer's own frames say nothing to the user; those of a constexpr function or a builtin do.
+        # This package's frames say nothing to the user; those of their own constexpr function do.
         traceback = error.__traceback__
-        while traceback and traceback.tb_next and traceback.tb_frame.f_globals.get("__package__") == __package__:
+        while traceback and traceback.tb_frame.f_globals.get("__name__", "").startswith("triton."):
             traceback = traceback.tb_next
         error.__traceback__ = traceback
     return _ERROR_KINDS.get(type(error), CompilationError)(frame.function.src, node, message, frame.call_chain(node))

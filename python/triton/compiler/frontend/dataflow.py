@@ -19,7 +19,7 @@ def _names_in(node: Any, context: type) -> Iterator[str]:
         elif kind is list:
             pending += reversed(node)
         elif kind is not ast.Constant and isinstance(node, ast.AST):
-            if kind is ast.AugAssign and type(node.target) is ast.Name:
+            if isinstance(node, ast.AugAssign) and type(node.target) is ast.Name:
                 yield node.target.id
             pending += reversed(vars(node).values())
 

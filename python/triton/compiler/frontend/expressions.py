@@ -14,7 +14,7 @@ from .calls import call
 from .frame import Frame, handles
 from .names import attribute, lookup
 from .operators import binary, comparison, unary
-from .statements import assign, iterate
+from .statements import assign
 
 
 @handles(ast.Constant)
@@ -91,7 +91,7 @@ def _members(frame: Frame, nodes: Sequence[ast.expr]) -> list[Any]:
     values: list[Any] = []
     for node in nodes:
         if type(node) is ast.Starred:
-            values += iterate(frame, frame.visit(node.value))
+            values += frame.visit(node.value)
         else:
             values.append(frame.visit(node))
     return values
@@ -110,8 +110,8 @@ def _comprehension(frame: Frame, node: ast.ListComp) -> Tuple:
         if not clauses:
             values.append(finish())
             return
-        for value in iterate(frame, frame.visit(clauses[0].iter)):
-            frame.spend(1)
+        for value in frame.visit(clauses[0].iter):
+            frame.builder.spend()
             assign(frame, clauses[0].target, value)
             if all(map(frame.visit, clauses[0].ifs)):
                 expand(clauses[1:], finish)

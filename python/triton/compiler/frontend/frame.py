@@ -10,7 +10,6 @@ from ...language.builder import Builder
 from ...language.tensors import FALSE
 from ..errors import SourceLine, characters
 
-MAX_STEPS = 100_000
 MAX_CALL_DEPTH = 64
 
 # TTIR has no jumps, so `continue`, `break` and `return` set flags, which are kept with the variables and merged like
@@ -66,7 +65,6 @@ class Trace:
 
     def __init__(self) -> None:
         self.frame: Any = None
-        self.statement_count = 0
         self.has_aggregates = False  # Their Python methods may change them in place, which no assignment shows.
 
 
@@ -82,23 +80,12 @@ class Frame:
         self.call_node = builder.node
         self.depth: int = self.caller.depth + 1 if self.caller else 0
         self.last_callee: Any = None
+        self.last_return: Any = None
         self.loosened: dict[ast.AST, set[str]] = {}  # For each loop, the compile-time variables that it changes.
 
     def visit(self, node: Any) -> Any:
         """Trace an expression, and give its value, or a statement."""
         return _HANDLERS.get(type(node), _refuse)(self, node)
-
-    def spend(self, steps: int) -> None:
-        self.trace.statement_count += steps
-        self.reserve(0)
-
-    def reserve(self, steps: int) -> None:
-        """Refuse the kernel unless it can afford this many more steps."""
-        if self.trace.statement_count + self.builder.operation_count + steps > MAX_STEPS:
-            raise ValueError(
-                f"the kernel unrolls to more than {MAX_STEPS} statements and operations; "
-                "use range instead of tl.static_range, or less recursion"
-            )
 
     def call_chain(self, node: Any) -> list[SourceLine]:
         """The calls that lead to `node` in this frame, outermost first."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from ...language.tensors import FALSE, TRUE, Constant, block_argument, emit_many
 from .branches import choose, poison, run, test, unless
 from .dataflow import assigned_in, flows_into_trip, private_loop_variables
 from .frame import BROKE, FLAGS, JUMPED, RESULT, RETURNED, Frame, Undefined, UnsupportedSyntax, handles
-from .statements import assign, iterate
+from .statements import assign
 from .structure import describe, loosen, map_tensors, matches, tensors_in
 
 
@@ -179,7 +179,7 @@ def _for(frame: Frame, node: ast.For) -> None:
     iterable = frame.visit(node.iter)
     frame.builder.node = node.iter
     if not isinstance(iterable, ranges.range):
-        return _unroll(frame, node, iterate(frame, iterable))
+        return _unroll(frame, node, iterable)
     if type(node.target) is not ast.Name:
         raise TypeError("a loop over a range has one variable")
     name = node.target.id
@@ -199,7 +199,7 @@ def _for(frame: Frame, node: ast.For) -> None:
         loop.emit_for(bounds, attributes)
 
 
-def _unroll(frame: Frame, node: ast.For, items: Sequence[Any]) -> None:
+def _unroll(frame: Frame, node: ast.For, items: Iterable[Any]) -> None:
     def trip(value: Any) -> None:
         frame.names[JUMPED] = FALSE
         assign(frame, node.target, unwrap(value))

@@ -7,10 +7,10 @@ import operator
 from typing import Any
 
 from ...language import arithmetic
+from ...language.builder import MAX_STEPS
 from ...language.math import power
 from ...language.matmul import dot
 from ...language.tensors import known, tensor
-from .frame import MAX_STEPS
 
 _NAMES = {
     ast.Add: "add",
@@ -33,7 +33,9 @@ _NAMES = {
     ast.Gt: "gt",
     ast.GtE: "ge",
 }
-_ON_TENSORS = {kind: (arithmetic.OPERATORS | {"pow": power, "matmul": dot})[name] for kind, name in _NAMES.items()}
+_ON_TENSORS: dict[type, Any] = {
+    kind: (arithmetic.OPERATORS | {"pow": power, "matmul": dot})[name] for kind, name in _NAMES.items()
+}
 _ON_CONSTANTS = {kind: getattr(operator, f"__{name}__") for kind, name in _NAMES.items()}
 _UNARY: dict[type, tuple[Any, Any]] = {
     ast.USub: (arithmetic.negate, operator.neg),

@@ -3,29 +3,17 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
 from typing import Any
 
-from ...language import ranges
 from ...language.constants import Tuple, constexpr
 from ...language.debugging import device_assert
-from ...language.tensors import TRUE, tensor
+from ...language.tensors import TRUE
 from .frame import BROKE, FLAGS, JUMPED, RESULT, Frame, UnsupportedSyntax, handles
 from .operators import binary
 from .structure import as_variable
 
 # Ends every function, so that branches which reach the end need not merge their variables.
 END_OF_FUNCTION = ast.Return(value=None, lineno=1, col_offset=0)
-
-
-def iterate(frame: Frame, value: Any) -> Sequence[Any]:
-    """The members of something that is unpacked or unrolled."""
-    if isinstance(value, (ranges.range, ranges.static_range)):
-        value = value.unrolled()
-    elif isinstance(value, tensor) or not isinstance(value, (tuple, range, str)):
-        value = tuple(value)
-    frame.reserve(len(value[: 1 << 32]))
-    return value
 
 
 def assign(frame: Frame, target: ast.expr, value: Any) -> None:
@@ -38,7 +26,7 @@ def assign(frame: Frame, target: ast.expr, value: Any) -> None:
             "values in a kernel cannot be changed in place; build a new one, with tl.where for a tensor, "
             "and write memory with tl.store"
         )
-    targets, values = list(target.elts), list(iterate(frame, value))
+    targets, values = list(target.elts), list(value)
     for index, member in enumerate(targets):
         if type(member) is ast.Starred and len(values) >= len(targets) - 1:
             gathered = slice(index, index + len(values) - len(targets) + 1)
@@ -113,5 +101,5 @@ def _break(frame: Frame, node: ast.Break) -> None:
 def _return(frame: Frame, node: ast.Return) -> None:
     if node is not END_OF_FUNCTION:
         value = None if node.value is None else as_variable(frame.visit(node.value))
-        frame.names[RESULT] = value
+        frame.names[RESULT], frame.last_return = value, node
     frame.names.update(dict.fromkeys(FLAGS, TRUE))

@@ -1,0 +1,207 @@
+"""Branches, loops and jumps. The reference is the same function run by Python itself."""
+
+import itertools
+import random
+
+import pytest
+import torch
+from language.harness import blank, define, dev, ints, kernel_of, same, trace
+
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def on_each_row(function: tl.constexpr, rows, out, count: tl.constexpr):
+    row = tl.program_id(0)
+    tl.store(out + row, function(*[tl.load(rows + row * count + i) for i in range(count)]))
+
+
+def agrees_with_python(function, rows, reference=None, dtype=torch.int32):
+    rows = [row if isinstance(row, tuple) else (row,) for row in rows]
+    out = blank((len(rows),), torch.int64)
+    on_each_row[(len(rows),)](function, dev(torch.tensor(rows, dtype=dtype)), out, len(rows[0]), num_warps=1)
+    same(out, [(reference or function.fn)(*row) for row in rows])
+
+
+def test_range_with_any_run_time_step():
+    @triton.jit
+    def trail(start, stop, step):
+        digits, v = 0, 55
+        for v in range(start, stop, step):
+            digits = (digits * 7 + v + 10) % 10007
+        return digits * 100 + v
+
+    agrees_with_python(trail, itertools.product((-4, 0, 9), (-5, 0, 8), (-3, -1, 1, 2, 20)))
+
+
+@pytest.mark.parametrize("step", [-4, -1, 3])
+def test_range_with_a_constant_step(step):
+    body = f"total = 0\nfor v in range(start, stop, {step}):\n    total = total * 3 + v\nreturn total"
+    agrees_with_python(kernel_of("start, stop", body), itertools.product((-4, 0, 9), (-5, 0, 8)))
+
+
+@pytest.mark.parametrize("dtype, bits", [(torch.int8, 8), (torch.int32, 32), (torch.int64, 64)])
+def test_range_at_the_limits_of_its_type(dtype, bits):
+    @triton.jit
+    def trips(start, stop, step):
+        count = 0
+        for _ in range(start, stop, step):
+            count += 1
+        return count
+
+    low, high = -(2 ** (bits - 1)), 2 ** (bits - 1) - 1
+    rows = [(low, high, high // 2), (high, low, low // 2), (high - 2, high, 5), (low + 2, low, -5), (low, low, -1)]
+    agrees_with_python(trips, rows, dtype=dtype)
+
+
+def test_unsigned_range_past_the_signed_limit():
+    @triton.jit
+    def last(stop):
+        for v in range(stop - 3, stop):  # noqa: B007
+            pass
+        return v
+
+    agrees_with_python(last, [2**31 + 1, 2**32 - 1, 3], dtype=torch.uint32)
+
+
+def test_break_continue_and_return_in_nested_loops():
+    @triton.jit
+    def search(n, target):
+        steps = 0
+        for i in range(n):
+            if i % 3 == 1:
+                continue
+            for j in range(n):
+                steps += 1
+                if i * j == target:
+                    return i * 1000 + j * 100 + steps
+                if j > i:
+                    break
+            if steps > 20:
+                break
+        return -steps
+
+    agrees_with_python(search, itertools.product(range(10), (0, 6, 15, 97)))
+
+
+def test_endless_while_left_by_return():
+    @triton.jit
+    def collatz(n):
+        steps = 0
+        while True:
+            if n == 1:
+                return steps
+            n = n // 2 if n % 2 == 0 else 3 * n + 1
+            steps += 1
+
+    agrees_with_python(collatz, range(1, 30))
+
+
+def test_the_test_of_a_while_does_not_run_after_break():
+    @triton.jit
+    def kernel(counter):
+        while tl.atomic_add(counter, 1) < 100:
+            if tl.load(counter, volatile=True) == 3:
+                break
+
+    counter = dev(torch.zeros(1, dtype=torch.int32))
+    kernel[(1,)](counter)
+    same(counter, [3])
+
+
+def test_jumps_carry_tiles_and_skip_stores():
+    @triton.jit
+    def kernel(x, out, limit, rows):
+        i = tl.arange(0, 64)
+        total = tl.zeros((64,), tl.int32)
+        for row in range(rows):
+            values = tl.load(x + i)
+            x += 64
+            if row % 2:
+                continue
+            total += values
+            if tl.max(total) > limit:
+                break
+        if limit < 0:
+            return
+        tl.store(out + i, total)
+
+    x = ints((9, 64), 0, 10)
+    sums = x[::2].cumsum(0)
+    for limit, want in ((1000, sums[-1]), (int(sums[1].max()), sums[2]), (-2, torch.full((64,), 77))):
+        out = blank((64,))
+        kernel[(1,)](dev(x), out, limit, 9)
+        same(out, want)
+
+
+def test_a_constant_argument_that_a_loop_changes():
+    @triton.jit
+    def halve(n, value, first):
+        for _ in range(n):
+            value = value + 100 if first else value // 2
+            first = False
+        return value
+
+    agrees_with_python(
+        kernel_of("n", "return halve(n, 60, True)", halve=halve), range(5), lambda n: halve.fn(n, 60, True)
+    )
+
+
+def test_a_temporary_may_change_its_type_in_a_loop():
+    body = """
+        t = 1.5
+        total = 0
+        for i in range(n):
+            t = i * 2
+            total += t
+        return total
+    """
+    agrees_with_python(kernel_of("n", body), range(4))
+
+
+def test_nested_loops_are_traced_once(capsys):
+    lines = [f"{'    ' * depth}for i{depth} in range(n):" for depth in range(12)]
+    trace(kernel_of("n", "\n".join(["s = 0", *lines, "    " * 12 + "s += 1; tl.static_print('body')"])), n="i32")
+    assert capsys.readouterr().out == "body\n"
+
+
+def random_program(seed):
+    """A function of two integers that is full of jumps. Every value stays in 0..1008, where % means one thing."""
+    rng = random.Random(seed)
+    loops = itertools.count()
+
+    def value():
+        return f"({rng.choice('abxy')} * {rng.randint(2, 9)} + {rng.choice(['a', 'b', 'x', 'y', '3'])}) % 1009"
+
+    def block(depth, in_loop):
+        lines = []
+        for _ in range(rng.randint(1, 3)):
+            kind = rng.choice(["assign"] * 2 + ["if", "if", "range", "static", "while"] * (depth < 3))
+            if kind == "assign":
+                lines.append(f"{rng.choice('xy')} = {value()}")
+                continue
+            if kind == "if":
+                lines.append(f"if {rng.choice([f'{value()} % 3 == 0'] * 5 + ['True', 'False'])}:")
+            elif kind == "while":
+                counter = f"w{next(loops)}"
+                lines += [f"{counter} = 0", f"while {counter} < {rng.choice('abx')} % 4:", f"    {counter} += 1"]
+            else:
+                bounds = "static_range(2)" if kind == "static" else f"range({rng.choice('aby')} % 4)"
+                lines.append(f"for {rng.choice('__x')} in {bounds}:")
+            lines += ["    " + line for line in block(depth + 1, in_loop or kind != "if")]
+            if kind == "if" and rng.random() < 0.4:
+                lines += ["else:", *("    " + line for line in block(depth + 1, in_loop))]
+        if depth and rng.random() < 0.45:
+            lines.append(rng.choice([f"return {value()}"] + ["break", "continue"] * 2 * in_loop))
+        return lines
+
+    body = ["x, y = 1, b", *block(0, False), *block(0, False), "return x * 1009 + y"]
+    return "def program(a, b):\n" + "".join(f"    {line}\n" for line in body)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_programs(seed):
+    source = random_program(seed)
+    function = define("@triton.jit\n" + source, static_range=tl.static_range)["program"]
+    agrees_with_python(function, itertools.product(range(8), repeat=2), define(source, static_range=range)["program"])

@@ -1,0 +1,221 @@
+"""A mistake is reported at its line, with advice; a kernel past a limit is refused."""
+
+import importlib.util
+import pickle
+
+import pytest
+from language.harness import blank, define, kernel_of, same, trace
+
+import triton
+import triton.language as tl
+from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure, UnsupportedLanguageConstruct
+
+
+def plain_function(x):
+    return x
+
+
+def error_of(body, **scope):
+    body = "i = tl.arange(0, 8); x = tl.load(p + i)\n" + body
+    kernel = kernel_of("p, c, n", body, VARIABLE=3, plain_function=plain_function, **scope)
+    with pytest.raises(CompilationError) as caught:
+        trace(kernel, p="*fp32", c="*kfp32", n="i32")
+    return caught.value
+
+
+# The caret must stand under the character after the "§".
+MISTAKES = {
+    "y = §xx + 1": "'xx' is not defined",
+    "§tl.lod(p)": "did you mean 'load'",
+    "y = x + §VARIABLE": r"VARIABLE = tl.constexpr\(...\)",
+    "§plain_function(x)": "decorate it with @triton.jit",
+    "§tl.arange(0, n)": "known at compile time, not a run-time int32",
+    "§tl.arange(0, 6)": "power of 2, not 6; round it up",
+    "§tl.zeros((4, 3), tl.int8)": "Shape element 1 must be a power of 2",
+    "§tl.zeros((4,), 'fp32')": "expected a type such as tl.float32",
+    "§tl.zeros((4,), tl.float8e4b8)": "not supported in this architecture",
+    "y = 1 + (§x + tl.zeros((4,), tl.float32))": r"shapes \[8\] and \[4\] cannot be broadcast",
+    "§x & 1": "invalid operands of type fp32 and int32 for &",
+    "§x // 2": "use / and tl.floor",
+    "§i // n.to(tl.uint32)": "different signedness",
+    "§i.to(tl.int8) + 300": "out of range for type int8",
+    "§i + 2**64": "out of range for every type",
+    "§p + 0.5": "a pointer moves by an integer",
+    "§p * 2": "invalid operands",
+    "§x**0.5": "libdevice.pow",
+    "§x[0]": "pick elements with tl.gather",
+    "§x[0] = 1": "cannot be changed in place",
+    "§(1, 2)[n]": "an index into a tuple must be an integer known at compile time",
+    "§a, b = x": "cannot be unpacked",
+    "§a, b = 1, 2, 3": "cannot unpack 3 values into 2",
+    "§float(n)": r"convert it with \.to",
+    "§max(x)": "tl.max reduces a tile",
+    "y = f'{§n}'": "use tl.device_print",
+    "§x.to(tl.int16, bitcast=True)": "widths differ",
+    "§x.to(tl.float64, fp_downcast_rounding='rtz')": "only to a narrowing",
+    "§p.to(tl.float32)": "did you mean to tl.load",
+    "§tl.exp(i)": r"takes fp32 or fp64, not int32; convert with \.to",
+    "§libdevice.tanh(x.to(tl.float16))": r"takes \(fp32\) or \(fp64\)",
+    "§x.reshape(4, 4)": "another number of elements",
+    "§x.reshape(2, 4).permute(0, 0)": "name each axis",
+    "§x.split()": "last axis of size 2",
+    "§tl.sum(x, 1)": "invalid axis 1",
+    "§tl.topk(x, 16)": "no larger than the axis",
+    "§tl.program_id(3)": "must be 0, 1, or 2",
+    "§tl.load(x)": "needs pointers",
+    "§tl.load(p + i, i)": "mask must be boolean",
+    "§tl.load(p, other=0)": "without a mask",
+    "§tl.load(p, cache_modifier='.wb')": "must be one of '.ca', '.cg', '.cv'",
+    "§tl.store(p, x)": "add offsets to the pointer",
+    "§tl.store(c, 1)": "constant pointer",
+    "§tl.atomic_or(p, 1)": "does not support fp32",
+    "§tl.atomic_add(p, 1, sem='strong')": "sem must be one of",
+    "§tl.multiple_of(i, (4, 4))": "one positive integer for each axis",
+    "§tl.dot(x[:, None], x[:, None])": r"\[..., M, K\] and \[..., K, N\]",
+    "§tl.dot(x[:, None], x[None, :].to(tl.float16))": "must have one type",
+    "§tl.dot(x[:, None], x[None, :], x)": r"accumulator of this dot must be a fp32\[8, 8\]",
+    "§tl.make_block_ptr(p, (8,), (1,), (0,), (8,), (0,)).advance((1,))": "returns a new block pointer",
+    "§tl.make_tensor_descriptor(p, (8,), (n,), (8,))": "last stride",
+    "§tl.static_assert(n > 0)": "use tl.device_assert",
+    "§tl.device_print(x)": "is a label",
+    "if §x > 0:\n    pass": "use tl.where",
+    "if n > 0:\n    y = 1\nz = §y": "only one branch at line 4",
+    "if n > 0:\n    x = 1\nz = §x": r"is int32 in one branch at line 4 and fp32\[8\] in the other",
+    "for _ in range(n):\n    y = 1\nz = §y": "only inside the loop at line 4",
+    "y = 0\n§for _ in range(n):\n    y += x": r"Loop-carried variable 'y' is int32 before .* 5 but fp32\[8\]",
+    "y = None\n§while n > 0:\n    y = x if y is None else y + x": "Loop-carried variable 'y' is None",
+    "for _ in §range(0, n, 0):\n    pass": "must not be zero",
+    "for _ in §range(0.5):\n    pass": "integer scalars",
+    "for _ in §tl.static_range(n):\n    pass": "known at compile time",
+    "if n > 0:\n    return 1\n§return x": "both need one type",
+    "y = §lambda: 0": "define a @triton.jit function",
+    "§with n:\n    pass": "`With` syntax is not supported",
+    "§for _ in range(n):\n    pass\nelse:\n    pass": "cannot have an `else`",
+}
+
+
+@pytest.mark.parametrize("marked", MISTAKES)
+def test_mistake(marked):
+    before = marked.partition("§")[0].split("\n")
+    error = error_of(marked.replace("§", ""))
+    (place,) = error.call_chain
+    assert (place.line, place.column) == (3 + len(before), 5 + len(before[-1]))
+    with pytest.raises(CompilationError, match=MISTAKES[marked]):
+        raise error
+
+
+def test_kinds_of_error():
+    assert type(error_of("tl.static_assert(False)")) is CompileTimeAssertionFailure
+    assert type(error_of("del x")) is UnsupportedLanguageConstruct
+    error = error_of("tl.static_assert(x.numel == 4, f'{x.numel} elements')")
+    assert error.error_message == "static assertion failed: 8 elements"
+    assert str(pickle.loads(pickle.dumps(error))) == str(error)
+
+
+@triton.jit
+def widen(a, b):
+    return a + tl.sum(b + tl.zeros((2,), tl.float32))
+
+
+@triton.jit
+def synchronise(a, b):
+    tl.debug_barrier()
+    return a
+
+
+@pytest.mark.parametrize(
+    "operation", ["tl.reduce(x, 0, f)", "tl.associative_scan(x, 0, f)", "tl.map_elementwise(f, x, x)"]
+)
+def test_regions_refuse_tiles_and_barriers(operation):
+    assert "one element at a time and cannot hold a fp32[2]" in error_of(operation, f=widen).error_message
+    assert "only some threads" in error_of(operation, f=synchronise).error_message
+
+
+def test_a_call_that_does_not_fit():
+    assert "cannot call widen(a, b): missing a required argument: 'b'" in str(error_of("f(x)", f=widen))
+
+
+SOURCE = """import triton
+import triton.language as tl
+
+@triton.jit
+def helper(é, size: tl.constexpr):
+    return "déjà vu" and é + tl.arange(0, size)
+
+class Kernels:
+    @staticmethod
+    @triton.jit
+    def kernel(out, size: tl.constexpr):
+        '''Naïve.
+'''
+# A comment at the margin.
+        tl.store(out + tl.arange(0, 4), helper(10, size))
+"""
+
+
+@pytest.mark.parametrize("newline, indent", [("\n", "    "), ("\r\n", "\t")])
+def test_files_as_people_save_them(tmp_path, newline, indent):
+    path = tmp_path / "née.py"
+    path.write_bytes(b"\xef\xbb\xbf" + SOURCE.replace("    ", indent).replace("\n", newline).encode())
+    specification = importlib.util.spec_from_file_location("saved", path)
+    module = importlib.util.module_from_spec(specification)
+    specification.loader.exec_module(module)
+    out = blank((4,))
+    module.Kernels.kernel[(1,)](out, 4)
+    same(out, [10, 11, 12, 13])
+    with pytest.raises(CompilationError) as caught:
+        module.Kernels.kernel[(1,)](out, 3)
+    assert str(caught.value).splitlines()[:-1] == [
+        f"{path}:15:{2 * len(indent) + 33}, in kernel",
+        "    tl.store(out + tl.arange(0, 4), helper(10, size))",
+        "                                    ^",
+        f"{path}:6:{len(indent) + 26}, in helper",
+        '    return "déjà vu" and é + tl.arange(0, size)',
+        "                             ^",
+    ]
+
+
+def test_the_compiler_works_after_an_error_inside_a_region():
+    error_of("for _ in range(n):\n    if n > 2:\n        tl.reduce(x, 0, f)", f=widen)
+    assert "tt.make_range" in trace(kernel_of("", "tl.arange(0, 4)"))
+
+
+@pytest.mark.parametrize(
+    "body, message",
+    [
+        ("tl.arange(0, 1 << 21)", "over the limit of 1048576"),
+        ("tl.arange(0, 2048)[:, None] + tl.arange(0, 1024)", "over the limit of 1048576"),
+        ("for _ in tl.static_range(10**30):\n    pass", "unrolls to more than 100000"),
+        ("for _ in tl.static_range(999):\n    for _ in tl.static_range(999):\n        x += x", "unrolls to more than"),
+        ("[0 for _ in range(999) for _ in range(999)]", "unrolls to more than"),
+        ("sum(range(10**12))", "unrolls to more than"),
+        ("tuple(range(10**12))", "unrolls to more than"),
+        ("tl.randint(0, i, 10**9)", "unrolls to more than"),
+        ("forks(40)", "unrolls to more than"),
+        ("forever(n)", "nested more than 64 deep|nested too deeply"),
+        ("10**10**10", "over 100000 bits"),
+        ("(0,) * 10**12", "over 100000 bits or members"),
+    ],
+)
+def test_limits(body, message):
+    helpers = define("""
+        @triton.jit
+        def forks(depth):
+            if depth > 0:
+                forks(depth - 1)
+                forks(depth - 1)
+
+        @triton.jit
+        def forever(n):
+            return forever(n - 1) if n > 0 else 0
+    """)
+    error = error_of(body, forks=helpers["forks"], forever=helpers["forever"])
+    assert len(str(error).splitlines()) < 40
+    with pytest.raises(CompilationError, match=message):
+        raise error
+
+
+def test_kernels_just_inside_the_limits():
+    source = "@triton.jit\ndef down(depth):\n    if depth > 0:\n        down(depth - 1)"
+    trace(kernel_of("", "tl.arange(0, 1 << 20); down(63)", down=define(source)["down"]))
+    assert trace(kernel_of("n", " + ".join(["n"] * 900)), n="i32").count("arith.addi") == 899
