@@ -5,4 +5,5 @@ nereid_library(NereidRuntime
     Parameters.cpp
     SimulatorDevice.cpp
   LINK
+    NereidSimulator
     ${CMAKE_DL_LIBS})

@@ -208,6 +208,13 @@ class runtime_knobs(base_knobs):
     jit_post_compile_hook: Callable[..., Any] | None = None
 
 
+class simulator_knobs(base_knobs):
+    out_of_bounds: Setting[str] = Setting("TRITON_SIM_OUT_OF_BOUNDS", str, "fault")
+    global_races = _flag("TRITON_SIM_GLOBAL_RACES")
+    seed: Setting[int | str] = Setting("TRITON_SIM_SEED", str, 0)
+    threads: Setting[int | str] = Setting("TRITON_SIM_THREADS", str, 0)
+
+
 class language_knobs(base_knobs):
     fp32_default = _text("TRITON_F32_DEFAULT")
     default_fp_fusion = _flag("TRITON_DEFAULT_FP_FUSION", True)
@@ -238,5 +245,6 @@ cache = cache_knobs()
 compilation = compilation_knobs()
 autotuning = autotuning_knobs()
 runtime = runtime_knobs()
+simulator = simulator_knobs()
 language = language_knobs()
 nvidia = nvidia_knobs()

@@ -116,11 +116,14 @@ struct Options {
 
 class Kernel;
 
-/// What a launch needs from the process around it. Only the launching thread calls these.
+/// What a launch needs from the process around it. But for `allocations`, only the launching thread
+/// calls these.
 class Host {
 public:
   virtual ~Host() = default;
   virtual Options options() { return {}; }
+  /// All the memory that a pointer read from memory may point to. A launch asks at most once.
+  virtual std::vector<Buffer> allocations() { return {}; }
   /// Called many times a second during a long launch. Throwing stops the launch.
   virtual void poll() {}
   /// Receives the kernel's `printf` output, in the order of the programs.
@@ -130,7 +133,8 @@ public:
 };
 
 struct Parameter {
-  enum class Kind : uint8_t { Integer, Float, Bytes };
+  /// `Bits` is a scalar of the untyped kind, and `Bytes` an array.
+  enum class Kind : uint8_t { Integer, Float, Bits, Bytes };
 
   std::string name;
   Kind kind = Kind::Integer;

@@ -7,5 +7,6 @@ nereid_python_module(libruntime
     Launcher.cpp
     Module.cpp
     Packer.cpp
+    Simulator.cpp
   LINK
     NereidRuntime)

@@ -3,6 +3,7 @@
 #include "Dispatcher.h"
 #include "LaunchContext.h"
 #include "Launcher.h"
+#include "Simulator.h"
 #include "triton/Runtime/CudaDevice.h"
 #include "triton/Runtime/SimulatorDevice.h"
 
@@ -42,6 +43,8 @@ static void defineDevices(py::module_ &module) {
       .def("device_name", &CudaLibrary::deviceName, "ordinal"_a)
       .def("device_attribute", &CudaLibrary::deviceAttribute, "ordinal"_a, "attribute"_a)
       .def("open_device", &CudaLibrary::openDevice, "ordinal"_a, Unlocked());
+
+  module.def("simulator_device", [] { return makeSimulatorDevice(simulatorHost()); });
 }
 
 static void defineLaunches(py::module_ &module) {
@@ -78,4 +81,5 @@ PYBIND11_MODULE(libruntime, module) {
   defineDevices(module);
   defineLaunches(module);
   module.def("create_memory_file", createMemoryFile);
+  initSimulator(module.def_submodule("sim"));
 }

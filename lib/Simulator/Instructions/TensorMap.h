@@ -1,0 +1,49 @@
+// The simulator's own form of the opaque 128-byte tensor map.
+
+#ifndef NEREID_SIMULATOR_INSTRUCTIONS_TENSORMAP_H
+#define NEREID_SIMULATOR_INSTRUCTIONS_TENSORMAP_H
+
+#include "Type.h"
+
+#include <string>
+
+namespace nereid::sim {
+
+/// The unit in which wgmma and bulk copies move and swizzle data.
+constexpr uint32_t chunkBytes = 16;
+
+/// Permutes the chunks of a line of `lineBytes` (16 for no swizzle) by the address's bits from 7
+/// up.
+constexpr uint32_t swizzle(uint32_t address, uint32_t lineBytes) {
+  return address ^ (address >> 3 & (lineBytes - chunkBytes));
+}
+
+/// Fields hold the values that `tensormap.replace` takes, so any of them can be wrong.
+struct TensorMap {
+  static constexpr unsigned maxRank = 5;
+
+  uint64_t address;
+  std::array<uint64_t, maxRank - 1> strides;
+  std::array<uint32_t, maxRank> shape;
+  std::array<uint32_t, maxRank> box;
+  std::array<uint32_t, maxRank> elementStrides;
+  uint32_t rankLessOne;
+  uint32_t elementKind;
+  uint32_t interleave;
+  uint32_t swizzleMode;
+  uint32_t fillsWithNan;
+  std::array<uint32_t, 2> unused;
+
+  /// Empty if the map is valid, which the other functions need.
+  std::string findProblem() const;
+
+  Type elementType() const;
+  bool flushesSubnormals() const { return elementKind == 8 || elementKind == 12; }
+  uint32_t lineBytes() const { return chunkBytes << swizzleMode; }
+};
+
+static_assert(sizeof(TensorMap) == 128);
+
+} // namespace nereid::sim
+
+#endif // NEREID_SIMULATOR_INSTRUCTIONS_TENSORMAP_H

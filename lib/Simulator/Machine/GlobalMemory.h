@@ -1,0 +1,48 @@
+// The host memory that one launch may touch. All its host threads share this.
+
+#ifndef NEREID_SIMULATOR_MACHINE_GLOBALMEMORY_H
+#define NEREID_SIMULATOR_MACHINE_GLOBALMEMORY_H
+
+#include "Module.h"
+
+#include <mutex>
+
+namespace nereid::sim {
+
+inline bool contains(const Buffer &buffer, uint64_t address, uint64_t size) {
+  return size <= buffer.size && address - buffer.begin <= buffer.size - size;
+}
+
+class GlobalMemory {
+public:
+  GlobalMemory(const Module &module, const Launch &launch, Host &host);
+
+  /// The buffer that holds these bytes, if an address of this origin may point into it. An address
+  /// computed from one argument is out of bounds even where it lands in another.
+  const Buffer *find(uint32_t origin, uint64_t address, uint64_t size);
+
+  /// The buffer that a stray address was most likely meant for, if there is any.
+  const Buffer *nearest(uint32_t origin, uint64_t address) const;
+
+  /// Such as "offset 12 of `x`".
+  std::string describe(uint32_t origin, uint64_t address) const;
+
+private:
+  struct Candidates {
+    std::vector<const Buffer *> arguments;
+    bool mayBeElsewhere = false;
+  };
+
+  Host &host;
+  std::vector<Buffer> buffers;
+  /// By origin.
+  std::vector<Candidates> candidates;
+
+  /// What the host holds besides, by address. Only a launch that strays pays for asking.
+  std::vector<Buffer> allocations;
+  std::once_flag allocationsKnown;
+};
+
+} // namespace nereid::sim
+
+#endif // NEREID_SIMULATOR_MACHINE_GLOBALMEMORY_H

@@ -1,0 +1,231 @@
+// Schedules a program's warps and runs its barriers.
+
+#include "Machine/Program.h"
+
+namespace nereid::sim {
+namespace {
+
+/// A program pauses after this much work, so that a launch can be stopped and others can run.
+constexpr uint64_t stepsPerPause = 1 << 19;
+constexpr unsigned turnsPerPause = 16;
+/// Global memory is shadowed in pieces of this size, as they are touched.
+constexpr uint64_t globalPageBytes = 256;
+
+} // namespace
+
+Dim3 coordinatesOf(uint64_t index, const Dim3 &extent) {
+  if (index < extent[0])
+    return {static_cast<uint32_t>(index), 0, 0};
+  return {static_cast<uint32_t>(index % extent[0]),
+          static_cast<uint32_t>(index / extent[0] % extent[1]),
+          static_cast<uint32_t>(index / extent[0] / extent[1])};
+}
+
+Program::Program(LaunchContext &context, std::span<Counters> counters)
+    : module(context.module), launch(context.launch), options(context.options),
+      global(context.global), counters(counters),
+      threadCount(launch.block[0] * launch.block[1] * launch.block[2]),
+      sharedShadow(module.dynamicSharedOffset + launch.dynamicSharedBytes, module.sharedGranule) {
+  shared.resize(module.dynamicSharedOffset + launch.dynamicSharedBytes);
+  local.resize(size_t{module.localBytes} * threadCount);
+  warps.reserve(alignUp(threadCount, warpSize) / warpSize);
+  for (unsigned warp = 0; warp * warpSize < threadCount; ++warp)
+    warps.emplace_back(*this, warp);
+}
+
+void Program::start(uint64_t programIndex) {
+  index = programIndex;
+  coordinates = coordinatesOf(index, launch.grid);
+  random.seed((options.seed * 0x9e3779b97f4a7c15 + index + 1) * 0xbf58476d1ce4e5b9 >> 33);
+  std::ranges::fill(shared.bytes(), std::byte{0});
+  std::ranges::fill(local.bytes(), std::byte{0});
+  sharedShadow.clear();
+  globalShadows.clear();
+  barriers.clear();
+  mbarriers.clear();
+  released.clear();
+  mbarriersMade = bulkCopyTime = 0;
+  storeBeforeExit = nullptr;
+  liveWarps = lowBits(warps.size());
+  for (Warp &warp : warps)
+    warp.start();
+}
+
+bool Program::run() {
+  bool hasEnded = false;
+  try {
+    hasEnded = runRounds();
+  } catch (const KernelFault &fault) {
+    // Any other fault may be the doing of the unwritten value.
+    if (!unwrittenRead || fault.kind == FaultKind::Race)
+      throw;
+  }
+  if (unwrittenRead)
+    throw KernelFault(*unwrittenRead);
+  return hasEnded;
+}
+
+bool Program::runRounds() {
+  stepsSincePause = turnsSincePause = 0;
+  while (liveWarps) {
+    if (stepsSincePause > stepsPerPause || turnsSincePause > turnsPerPause * warps.size())
+      return false;
+    std::array<Warp *, maxWarps> ready{};
+    unsigned count = 0;
+    for (Warp &warp : warps)
+      if (warp.state == Warp::State::Ready) {
+        ready[count++] = &warp;
+        std::swap(ready[count - 1], ready[random() % count]);
+      }
+    if (count == 0)
+      reportBlockedWarps();
+    for (Warp *warp : std::span(ready).first(count))
+      warp->run();
+  }
+  return true;
+}
+
+void Program::arrive(Warp &warp, const Arrival &arrival) {
+  Barrier &barrier = barriers[arrival.barrier];
+  if (barrier.arrivals++ == 0) {
+    barrier.first = arrival;
+    barrier.firstWarp = warp.index;
+    barrier.instruction = warp.current;
+  }
+  auto expected = [&](const Arrival &one) {
+    return one.threads ? one.threads : warps.size() * warpSize;
+  };
+  bool mustMatch = !arrival.threads && !barrier.first.threads && !warp.current->meetsAnywhere &&
+                   !barrier.instruction->meetsAnywhere;
+  if ((mustMatch && warp.current != barrier.instruction) ||
+      expected(arrival) != expected(barrier.first) || arrival.reduction != barrier.first.reduction)
+    warp.fault(FaultKind::DivergentBarrier, warp.firstLane(),
+               "this barrier is met by a different one, which " +
+                   nameThread(barrier.firstWarp * warpSize) + " reached at " +
+                   nameLine(*barrier.instruction));
+  warp.timeline.release(barrier.clock);
+  barrier.arrivedWarps |= 1U << warp.index;
+  barrier.voters += std::popcount(warp.active);
+  barrier.votes += std::popcount(warp.active & arrival.votes);
+  if (arrival.waits) {
+    barrier.waitingWarps |= 1U << warp.index;
+    warp.waitAtBarrier();
+  }
+  releaseIfComplete(barrier);
+}
+
+void Program::releaseIfComplete(Barrier &barrier) {
+  unsigned threads = barrier.first.threads;
+  bool isForAll = threads == 0 || threads == warps.size() * warpSize;
+  if (barrier.arrivals == 0 ||
+      (isForAll ? (liveWarps & ~barrier.arrivedWarps) != 0 : barrier.arrivals * warpSize < threads))
+    return;
+  if (isForAll) {
+    checkNobodySkipped(barrier);
+    if (unwrittenRead)
+      throw KernelFault(*unwrittenRead);
+    // Threads that have exited count as having arrived.
+    for (unsigned exited : SetBits{static_cast<uint32_t>(lowBits(warps.size())) & ~liveWarps})
+      warps[exited].timeline.release(barrier.clock);
+  }
+  for (unsigned waiting : SetBits{barrier.waitingWarps}) {
+    Warp &warp = warps[waiting];
+    warp.timeline.acquire(barrier.clock);
+    warp.state = Warp::State::Ready;
+    using enum Arrival::Reduction;
+    if (barrier.first.reduction == Count) {
+      for (unsigned lane : SetBits{warp.active})
+        warp.set(warp.current->operands[0], lane, barrier.votes);
+    } else if (barrier.first.reduction != None) {
+      bool result =
+          barrier.first.reduction == All ? barrier.votes == barrier.voters : barrier.votes != 0;
+      warp.setPredicate(warp.current->operands[0], result ? allLanes : 0);
+    }
+  }
+  barrier = {};
+}
+
+/// Leaving early is legal. Going round the barrier to do the work behind it is not.
+void Program::checkNobodySkipped(const Barrier &barrier) {
+  std::pair pair{barrier.instruction, storeBeforeExit};
+  if (!storeBeforeExit || barrier.instruction->meetsAnywhere || pair == harmlessExit)
+    return;
+  uint32_t wait = module.indexOf(*barrier.instruction);
+  uint32_t store = module.indexOf(*storeBeforeExit);
+  if (module.reaches(wait, store) && !module.reaches(store, wait)) {
+    const Warp &warp = warps[barrier.firstWarp];
+    warp.fault(FaultKind::DivergentBarrier, warp.firstLane(),
+               nameThread(exitedThread) + " skipped this barrier and went on to " +
+                   nameLine(*storeBeforeExit));
+  }
+  harmlessExit = pair;
+}
+
+void Program::noteStoreBeforeExit(const Instruction &store, unsigned thread) {
+  if (!storeBeforeExit || store.rank > storeBeforeExit->rank) {
+    storeBeforeExit = &store;
+    exitedThread = thread;
+  }
+}
+
+void Program::noteExit(Warp &warp) {
+  liveWarps &= ~(1U << warp.index);
+  for (auto &[number, barrier] : barriers)
+    releaseIfComplete(barrier);
+}
+
+void Program::reportBlockedWarps() const {
+  for (const auto &[number, barrier] : barriers) {
+    if (!barrier.waitingWarps)
+      continue;
+    const Warp &warp = warps[std::countr_zero(barrier.waitingWarps)];
+    std::string what = "barrier " + std::to_string(number) + " waits for " +
+                       std::to_string(barrier.first.threads ? barrier.first.threads : threadCount) +
+                       " threads, but only " + std::to_string(barrier.voters) + " can reach it";
+    if (uint32_t others = liveWarps & ~barrier.waitingWarps) {
+      const Warp &other = warps[std::countr_zero(others)];
+      what += "; " + nameThread(other.threadOf(other.firstLane())) + " waits at " +
+              nameLine(*other.current);
+    }
+    warp.fault(FaultKind::Deadlock, warp.firstLane(), what);
+  }
+  throw std::logic_error("no warp is ready, yet none waits at a barrier");
+}
+
+void Program::trackGlobal(Warp &warp, const Actor &actor, uint64_t address, uint32_t size,
+                          const std::byte *data) {
+  for (uint32_t done = 0; done < size;) {
+    uint32_t offset = (address + done) % globalPageBytes;
+    uint64_t page = address + done - offset;
+    uint32_t part = std::min<uint32_t>(size - done, globalPageBytes - offset);
+    Shadow &shadow =
+        globalShadows.try_emplace(page, globalPageBytes, module.globalGranule).first->second;
+    Conflict conflict =
+        data ? shadow.write(actor, offset, part, std::bit_cast<const std::byte *>(address + done),
+                            data + done)
+             : shadow.read(actor, offset, part);
+    if (conflict.kind >= Conflict::Kind::WithWrite)
+      report(warp, actor, conflict, data != nullptr, page);
+    done += part;
+  }
+}
+
+uint64_t Program::fingerprint() const {
+  uint64_t hash = hashBytes(shared.bytes()) ^ hashBytes(local.bytes()) << 1;
+  auto mix = [&](uint64_t value) { hash = hash * 0x100000001b3 + value; };
+  for (const Warp &warp : warps)
+    mix(warp.fingerprint());
+  for (const auto &[offset, mbarrier] : mbarriers) {
+    mix(mbarrier.phase);
+    mix(mbarrier.pending);
+  }
+  return hash;
+}
+
+KernelFault Program::describeSpin() const {
+  auto warp = std::ranges::min_element(warps, {}, &Warp::state);
+  return warp->describe(FaultKind::Deadlock, warp->firstLane(),
+                        "this loop waits for something that no thread can do any more");
+}
+
+} // namespace nereid::sim

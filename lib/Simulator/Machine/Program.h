@@ -1,0 +1,180 @@
+// One block of threads: its warps, shared memory and barriers. An object is reused for program
+// after program of a launch.
+
+#ifndef NEREID_SIMULATOR_MACHINE_PROGRAM_H
+#define NEREID_SIMULATOR_MACHINE_PROGRAM_H
+
+#include "Machine/GlobalMemory.h"
+#include "Machine/Warp.h"
+
+#include <map>
+#include <random>
+#include <unordered_map>
+
+namespace nereid::sim {
+
+constexpr unsigned barrierCount = 16;
+
+Dim3 coordinatesOf(uint64_t index, const Dim3 &extent);
+
+inline uint64_t hashBytes(std::span<const std::byte> bytes) {
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char *>(bytes.data()), bytes.size()});
+}
+
+/// One warp's arrival at a barrier.
+struct Arrival {
+  enum class Reduction : uint8_t { None, Count, All, Any };
+
+  unsigned barrier = 0;
+  /// 0 for all the program's threads.
+  unsigned threads = 0;
+  bool waits = true;
+  Reduction reduction = Reduction::None;
+  LaneMask votes = 0;
+};
+
+struct Mbarrier {
+  struct Copy {
+    uint32_t bytes;
+    uint32_t time;
+  };
+
+  Agent agent = 0;
+  uint32_t expected = 0;
+  int64_t pending = 0;
+  int64_t pendingBytes = 0;
+  uint64_t phase = 0;
+  /// Bulk copies complete only once somebody waits for them.
+  std::deque<Copy> copies;
+  Clock arrived{};
+  Clock completed{};
+};
+
+/// What a program did that bears on whether it, or another, can go on.
+struct Activity {
+  /// Wrote global memory, printed or read a clock.
+  bool progressed = false;
+  bool readGlobal = false;
+  /// Made a strong global access that changed nothing.
+  bool polledGlobal = false;
+};
+
+/// What the programs of a launch share.
+struct LaunchContext {
+  const Module &module;
+  const Launch &launch;
+  const Options options;
+  GlobalMemory global;
+};
+
+class Program {
+public:
+  /// `counters` has one entry, or for a profile one for each location.
+  Program(LaunchContext &context, std::span<Counters> counters);
+
+  void start(uint64_t programIndex);
+  /// Returns whether the program has ended; if not, it has paused to let others run.
+  bool run();
+
+  /// Equal if the program is back in the same state.
+  uint64_t fingerprint() const;
+  /// For a program that runs round and round.
+  KernelFault describeSpin() const;
+
+  void arrive(Warp &warp, const Arrival &arrival);
+  void noteExit(Warp &warp);
+  void noteStoreBeforeExit(const Instruction &store, unsigned thread);
+
+  // Race detection. Shared accesses are by offset from the start of shared memory.
+
+  void trackSharedRead(Warp &warp, const Actor &actor, uint32_t offset, uint32_t size) {
+    if (Conflict conflict = sharedShadow.read(actor, offset, size)) [[unlikely]]
+      report(warp, actor, conflict, false, std::nullopt);
+  }
+  /// Call it before the bytes are written.
+  void trackSharedWrite(Warp &warp, const Actor &actor, uint32_t offset, uint32_t size,
+                        const std::byte *data) {
+    if (Conflict conflict = sharedShadow.write(actor, offset, size, shared.data() + offset, data))
+        [[unlikely]]
+      report(warp, actor, conflict, true, std::nullopt);
+  }
+  /// `data` is null for a read.
+  void trackGlobal(Warp &warp, const Actor &actor, uint64_t address, uint32_t size,
+                   const std::byte *data);
+
+  // Pieces of fault reports.
+
+  std::string nameThread(unsigned thread) const;
+  std::string nameLine(const Instruction &instruction) const;
+
+  const Module &module;
+  const Launch &launch;
+  const Options &options;
+  GlobalMemory &global;
+  const std::span<Counters> counters;
+  const unsigned threadCount;
+
+  uint64_t index = 0;
+  Dim3 coordinates{};
+  std::vector<Warp> warps;
+  Storage shared;
+  /// Each thread's frame in turn.
+  Storage local;
+
+  /// By offset in shared memory.
+  std::map<uint32_t, Mbarrier> mbarriers;
+  unsigned mbarriersMade = 0;
+  /// The time of the latest bulk copy to shared memory.
+  uint32_t bulkCopyTime = 0;
+  /// What strong writes have released, by generic address.
+  std::unordered_map<uint64_t, Clock> released;
+
+  Activity activity;
+  uint64_t stepsSincePause = 0;
+  unsigned turnsSincePause = 0;
+  /// For the launch to collect.
+  std::string output;
+  /// The first for each line of PTX.
+  std::map<uint32_t, KernelFault> warnings;
+
+private:
+  struct Barrier {
+    uint32_t arrivedWarps = 0;
+    uint32_t waitingWarps = 0;
+    unsigned arrivals = 0;
+    Arrival first;
+    unsigned firstWarp = 0;
+    const Instruction *instruction = nullptr;
+    unsigned voters = 0;
+    unsigned votes = 0;
+    Clock clock{};
+  };
+
+  bool runRounds();
+  void releaseIfComplete(Barrier &barrier);
+  void checkNobodySkipped(const Barrier &barrier);
+  [[noreturn]] void reportBlockedWarps() const;
+  void report(Warp &warp, const Actor &actor, const Conflict &conflict, bool isWrite,
+              std::optional<uint64_t> globalPage);
+
+  std::minstd_rand random;
+  uint32_t liveWarps = 0;
+  std::map<unsigned, Barrier> barriers;
+
+  /// The latest store that a thread made on its way out.
+  const Instruction *storeBeforeExit = nullptr;
+  unsigned exitedThread = 0;
+  /// A barrier and a store for which `checkNobodySkipped` has already searched the code.
+  std::pair<const Instruction *, const Instruction *> harmlessExit;
+
+  Shadow sharedShadow;
+  std::unordered_map<uint64_t, Shadow> globalShadows;
+  /// A read of unwritten bytes. It waits for the next barrier, since a write that has yet to run
+  /// would show it to be a race.
+  std::optional<KernelFault> unwrittenRead;
+};
+
+} // namespace nereid::sim
+
+#endif // NEREID_SIMULATOR_MACHINE_PROGRAM_H

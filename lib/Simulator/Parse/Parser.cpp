@@ -1,0 +1,427 @@
+// A recursive-descent parser of PTX. What an operation means is left to the decoder.
+
+#include "Parse/Lexer.h"
+#include "Parse/Syntax.h"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <utility>
+
+namespace nereid::sim::syntax {
+namespace {
+
+constexpr unsigned maxNesting = 100;
+constexpr uint64_t maxElements = 1ULL << 30;
+
+class Parser {
+public:
+  explicit Parser(std::string_view text) : lexer(text), token(lexer.next()) {}
+
+  Unit parseUnit() {
+    while (token.kind != Token::Kind::End)
+      parseTopLevel();
+    return std::move(unit);
+  }
+
+private:
+  using Kind = Expression::Kind;
+
+  [[noreturn]] void unexpected(const std::string &wanted) const {
+    std::string found = token.kind == Token::Kind::Dotted ? "." : "";
+    failAt(token.line, "expected " + wanted + ", found `" + found.append(token.text) + "`");
+  }
+
+  Token advance() { return std::exchange(token, lexer.next()); }
+
+  bool accept(char punctuation) { return token.is(punctuation) && (advance(), true); }
+
+  bool accept(std::string_view directive) {
+    return token.kind == Token::Kind::Dotted && token.text == directive && (advance(), true);
+  }
+
+  void expect(char punctuation) {
+    if (!accept(punctuation))
+      unexpected(std::string("`") + punctuation + "`");
+  }
+
+  std::string_view expect(Token::Kind kind, const char *wanted) {
+    if (token.kind != kind)
+      unexpected(wanted);
+    return advance().text;
+  }
+
+  std::string_view parseName() { return expect(Token::Kind::Name, "a name"); }
+
+  uint64_t parseCount(uint64_t limit = UINT32_MAX) {
+    uint32_t line = token.line;
+    Expression number = parseNumber();
+    if (number.kind != Kind::Integer || number.value > limit)
+      failAt(line, "expected a whole number up to " + std::to_string(limit));
+    return number.value;
+  }
+
+  void skipThrough(char punctuation) {
+    while (!accept(punctuation))
+      if (advance().kind == Token::Kind::End)
+        unexpected(std::string("`") + punctuation + "`");
+  }
+
+  void parseTopLevel() {
+    if (accept("version")) {
+      expect(Token::Kind::Number, "a version");
+    } else if (accept("target")) {
+      do
+        parseName();
+      while (accept(','));
+    } else if (accept("address_size")) {
+      uint32_t line = token.line;
+      if (parseCount() != 64)
+        failAt(line, "only 64-bit addresses are supported");
+    } else if (accept("section")) {
+      skipThrough('}');
+    } else if (accept("entry")) {
+      parseFunction(true);
+    } else if (accept("func")) {
+      parseFunction(false);
+    } else if (std::optional<Space> space = acceptSpace()) {
+      for (Variable &variable : parseVariables(*space))
+        unit.variables.push_back(std::move(variable));
+    } else if (!accept("visible") && !accept("extern") && !accept("weak") && !accept("common") &&
+               !acceptAnnotation()) {
+      unexpected("a directive");
+    }
+  }
+
+  /// The directives that may stand anywhere.
+  bool acceptAnnotation() {
+    if (accept("loc")) {
+      parseLocation();
+    } else if (accept("file")) {
+      std::string &path = unit.files[parseCount()];
+      path = unescape(expect(Token::Kind::String, "a path"));
+      if (token.kind == Token::Kind::String)
+        path += "/" + unescape(advance().text);
+      while (accept(','))
+        parseNumber();
+    } else if (accept("pragma")) {
+      skipThrough(';');
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void parseLocation() {
+    using Position = std::array<uint64_t, 3>;
+    auto parsePosition = [&] { return Position{parseCount(), parseCount(), parseCount()}; };
+    Position position = parsePosition();
+    uint32_t caller = 0;
+    while (accept(',')) {
+      if (parseName() != "inlined_at") {
+        // The function's name, which is a label in a debug section.
+        advance();
+        if (accept('+'))
+          parseCount();
+        continue;
+      }
+      Position call = parsePosition();
+      auto known = latestLocations.find(call);
+      caller = known != latestLocations.end() ? known->second : internLocation(call[0], call[1], 0);
+    }
+    location = latestLocations[position] = internLocation(position[0], position[1], caller);
+  }
+
+  uint32_t internLocation(uint64_t file, uint64_t line, uint32_t caller) {
+    auto [entry, isNew] = locationIndices.try_emplace({file, line, caller}, unit.locations.size());
+    if (isNew)
+      unit.locations.push_back({file, static_cast<uint32_t>(line), caller});
+    return entry->second;
+  }
+
+  std::optional<Space> acceptSpace() {
+    static constexpr std::pair<std::string_view, Space> spaces[] = {
+        {"reg", Space::Register}, {"param", Space::Param},   {"local", Space::Local},
+        {"const", Space::Const},  {"global", Space::Global}, {"shared", Space::Shared}};
+    for (auto [name, space] : spaces)
+      if (accept(name))
+        return space;
+    return std::nullopt;
+  }
+
+  /// What stands between a state space and a name.
+  Variable parseVariableType(Space space) {
+    Variable variable;
+    variable.space = space;
+    variable.line = token.line;
+    std::optional<Type> type;
+    bool isPointer = false;
+    while (token.kind == Token::Kind::Dotted) {
+      if (accept("align")) {
+        auto alignment = static_cast<uint32_t>(parseCount(1 << 16));
+        if (!std::has_single_bit(alignment))
+          failAt(variable.line, "an alignment must be a power of two");
+        // After `.ptr`, the alignment is that of what the parameter points to.
+        if (!isPointer)
+          variable.alignment = alignment;
+      } else if (accept("ptr")) {
+        isPointer = true;
+        acceptSpace();
+      } else if (!type && (type = parseType(token.text))) {
+        advance();
+      } else {
+        unexpected("a supported type");
+      }
+    }
+    if (!type || (type == Type::Pred && space != Space::Register))
+      unexpected("a type");
+    variable.type = *type;
+    variable.alignment = std::max(variable.alignment, sizeOf(*type));
+    return variable;
+  }
+
+  Variable parseDeclarator(Variable variable) {
+    variable.name = parseName();
+    if (variable.space == Space::Register) {
+      if (accept('<')) {
+        variable.range = parseCount();
+        expect('>');
+      }
+      return variable;
+    }
+    while (accept('[')) {
+      variable.elements *= token.is(']') ? 0 : parseCount();
+      if (variable.elements > maxElements)
+        failAt(variable.line, "this array is too large");
+      expect(']');
+    }
+    if (accept('=')) {
+      flatten(parseExpression(0), variable.initialiser);
+      if (variable.elements == 0)
+        variable.elements = variable.initialiser.size();
+      if (variable.initialiser.size() > variable.elements)
+        failAt(variable.line, "more initial values than elements");
+    }
+    return variable;
+  }
+
+  static void flatten(Expression expression, std::vector<Expression> &values) {
+    if (expression.kind != Kind::Vector)
+      return values.push_back(std::move(expression));
+    for (Expression &part : expression.parts)
+      flatten(std::move(part), values);
+  }
+
+  std::vector<Variable> parseVariables(Space space) {
+    Variable common = parseVariableType(space);
+    std::vector<Variable> variables;
+    do
+      variables.push_back(parseDeclarator(common));
+    while (accept(','));
+    expect(';');
+    return variables;
+  }
+
+  std::vector<Variable> parseParameters() {
+    std::vector<Variable> parameters;
+    if (!accept('(') || accept(')'))
+      return parameters;
+    do {
+      if (!accept("param"))
+        unexpected("`.param`");
+      parameters.push_back(parseDeclarator(parseVariableType(Space::Param)));
+    } while (accept(','));
+    expect(')');
+    return parameters;
+  }
+
+  Dim3 parseDimensions() {
+    Dim3 dimensions{1, 1, 1};
+    unsigned axis = 0;
+    do
+      dimensions[axis++] = parseCount(1 << 16);
+    while (axis < 3 && accept(','));
+    return dimensions;
+  }
+
+  void parseFunction(bool isEntry) {
+    Function function;
+    function.isEntry = isEntry;
+    function.line = token.line;
+    function.results = parseParameters();
+    function.name = parseName();
+    function.parameters = parseParameters();
+    while (token.kind == Token::Kind::Dotted) {
+      uint32_t line = token.line;
+      if (accept("reqntid")) {
+        function.requiredBlock = parseDimensions();
+      } else if (accept("maxntid")) {
+        function.maximalBlock = parseDimensions();
+      } else if (accept("reqnctapercluster")) {
+        if (parseDimensions() != Dim3{1, 1, 1})
+          failAt(line, "clusters of several programs are not supported");
+      } else if (accept("maxnreg") || accept("minnctapersm") || accept("maxclusterrank")) {
+        parseCount();
+      } else if (!accept("noreturn") && !accept("explicitcluster") && !acceptAnnotation()) {
+        unexpected("a function's body");
+      }
+    }
+    location = 0;
+    if (!accept(';'))
+      function.body = parseBlock(0);
+    unit.functions.push_back(std::move(function));
+  }
+
+  Block parseBlock(unsigned depth) {
+    if (depth > maxNesting)
+      failAt(token.line, "blocks are nested too deeply");
+    Block block;
+    expect('{');
+    while (!accept('}')) {
+      if (token.is('{')) {
+        block.statements.emplace_back(parseBlock(depth + 1));
+      } else if (token.kind != Token::Kind::Dotted) {
+        if (!accept(';'))
+          parseLabelOrOperation(block);
+      } else if (std::optional<Space> space = acceptSpace()) {
+        for (Variable &variable : parseVariables(*space))
+          block.statements.emplace_back(std::move(variable));
+      } else if (!acceptAnnotation()) {
+        unexpected("a statement");
+      }
+    }
+    return block;
+  }
+
+  void parseLabelOrOperation(Block &block) {
+    Operation operation;
+    operation.line = token.line;
+    operation.location = location;
+    if (accept('@'))
+      operation.guard = parseExpression(0);
+    operation.opcode = expect(Token::Kind::Name, "an instruction");
+    if (!operation.guard && accept(':'))
+      return parseLabelled({operation.opcode, operation.line}, block);
+
+    while (token.kind == Token::Kind::Dotted)
+      operation.modifiers.push_back(advance().text);
+    operation.operands = parseList(';', 0);
+    block.statements.emplace_back(std::move(operation));
+  }
+
+  void parseLabelled(Label label, Block &block) {
+    if (accept("callprototype"))
+      return skipThrough(';');
+    if (!accept("branchtargets")) {
+      block.statements.emplace_back(label);
+      return;
+    }
+    BranchTargets table{label, {}};
+    do
+      table.targets.push_back(parseName());
+    while (accept(','));
+    expect(';');
+    block.statements.emplace_back(std::move(table));
+  }
+
+  std::vector<Expression> parseList(char close, unsigned depth) {
+    std::vector<Expression> parts;
+    if (accept(close))
+      return parts;
+    parts.reserve(4);
+    do
+      parts.push_back(parseExpression(depth));
+    while (accept(','));
+    expect(close);
+    return parts;
+  }
+
+  Expression parseExpression(unsigned depth) {
+    if (depth > maxNesting)
+      failAt(token.line, "this operand is nested too deeply");
+    Expression expression;
+    if (token.is('{') || token.is('[') || token.is('(')) {
+      char open = advance().text[0];
+      expression.kind = open == '{' ? Kind::Vector : open == '[' ? Kind::Address : Kind::List;
+      expression.parts = parseList(open == '{' ? '}' : open == '[' ? ']' : ')', depth + 1);
+      return expression;
+    }
+    expression =
+        token.kind == Token::Kind::Name || token.is('!') ? parseReference() : parseNumber();
+    while (expression.kind <= Kind::Integer && (accept('+') || token.is('-'))) {
+      uint32_t line = token.line;
+      Expression term = parseNumber();
+      if (term.kind != Kind::Integer)
+        failAt(line, "an offset must be a whole number");
+      expression.value += term.value;
+    }
+    if (!accept('|'))
+      return expression;
+    Expression pair;
+    pair.kind = Kind::Pair;
+    pair.parts = {std::move(expression), parseReference()};
+    return pair;
+  }
+
+  Expression parseReference() {
+    Expression expression;
+    expression.kind = Kind::Name;
+    expression.negated = accept('!');
+    expression.name = parseName();
+    if (expression.name == "generic" && accept('(')) {
+      expression.kind = Kind::Generic;
+      expression.name = parseName();
+      expect(')');
+    } else if (token.kind == Token::Kind::Dotted) {
+      expression.component = advance().text;
+    }
+    return expression;
+  }
+
+  Expression parseNumber() {
+    bool negative = accept('-');
+    if (token.kind != Token::Kind::Number)
+      unexpected("a number");
+    std::string_view digits = token.text;
+    char prefix =
+        digits.size() > 2 && digits[0] == '0' ? static_cast<char>(digits[1] | 0x20) : '\0';
+    bool hasPrefix = prefix == 'x' || prefix == 'b' || prefix == 'f' || prefix == 'd';
+    Expression number;
+    std::from_chars_result result{};
+    if (!hasPrefix && digits.find_first_of(".eE") != std::string_view::npos) {
+      double value = 0;
+      result = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+      number.kind = Kind::Double;
+      number.value = std::bit_cast<uint64_t>(value);
+    } else {
+      int base = prefix == 'b' ? 2 : hasPrefix ? 16 : digits[0] == '0' ? 8 : 10;
+      digits.remove_prefix(hasPrefix ? 2 : 0);
+      digits.remove_suffix(digits.ends_with('U') ? 1 : 0);
+      result = std::from_chars(digits.data(), digits.data() + digits.size(), number.value, base);
+      number.kind = prefix == 'f' ? Kind::Single : prefix == 'd' ? Kind::Double : Kind::Integer;
+    }
+    if (result.ec != std::errc() || result.ptr != digits.data() + digits.size())
+      unexpected("a number");
+    advance();
+    if (negative && number.kind == Kind::Integer)
+      number.value = -number.value;
+    else if (negative)
+      number.value ^= number.kind == Kind::Single ? 1ULL << 31 : 1ULL << 63;
+    return number;
+  }
+
+  Lexer lexer;
+  Token token;
+  Unit unit;
+  uint32_t location = 0;
+  /// By file, line and column, which is how `inlined_at` names an earlier location.
+  std::map<std::array<uint64_t, 3>, uint32_t> latestLocations;
+  /// By file, line and caller.
+  std::map<std::array<uint64_t, 3>, uint32_t> locationIndices;
+};
+
+} // namespace
+
+Unit parse(std::string_view text) { return Parser(text).parseUnit(); }
+
+} // namespace nereid::sim::syntax

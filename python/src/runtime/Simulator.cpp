@@ -1,0 +1,160 @@
+#include "Simulator.h"
+
+#include <pybind11/stl.h>
+
+namespace py = pybind11;
+using namespace pybind11::literals;
+
+namespace nereid::python {
+namespace {
+
+/// Name, first address, size, the pointer passed, element size, and whether it is writable.
+using BufferFields = std::tuple<std::string, uint64_t, uint64_t, uint64_t, uint32_t, bool>;
+
+py::object hostFunction(const char *name) {
+  return py::module_::import("triton.sim.host").attr(name);
+}
+
+/// Text from a kernel is any bytes.
+py::str decode(std::string_view text) { return py::bytes(text).attr("decode")("utf-8", "replace"); }
+
+py::tuple toPython(const sim::Dim3 &point) { return py::make_tuple(point[0], point[1], point[2]); }
+
+py::object toPython(const sim::KernelFault &fault) {
+  return hostFunction("make_fault")(decode(fault.what()), toString(fault.kind),
+                                    decode(fault.source.file), fault.source.line, fault.ptxLine,
+                                    toPython(fault.program), toPython(fault.thread));
+}
+
+py::tuple toPython(const sim::Counters &counters) {
+  return py::make_tuple(counters.instructions, counters.globalSectors, counters.sharedWavefronts,
+                        counters.barriers, counters.idealGlobalSectors,
+                        counters.idealSharedWavefronts);
+}
+
+class PythonHost final : public sim::Host {
+public:
+  sim::Options options() override {
+    py::gil_scoped_acquire gil;
+    sim::Options options;
+    std::tie(options.warnOutOfBounds, options.globalRaces, options.profile, options.seed,
+             options.threads) =
+        hostFunction("options")().cast<std::tuple<bool, bool, bool, uint64_t, unsigned>>();
+    return options;
+  }
+
+  std::vector<sim::Buffer> allocations() override {
+    py::gil_scoped_acquire gil;
+    std::vector<sim::Buffer> buffers;
+    for (py::handle storage : hostFunction("allocations")()) {
+      auto [begin, size, elementSize, writable] =
+          storage.cast<std::tuple<uint64_t, uint64_t, uint32_t, bool>>();
+      buffers.push_back({{}, begin, size, begin, elementSize, writable});
+    }
+    return buffers;
+  }
+
+  void poll() override {
+    py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0)
+      throw py::error_already_set();
+  }
+
+  void print(std::string_view text) override {
+    py::gil_scoped_acquire gil;
+    py::print(decode(text), "end"_a = "", "flush"_a = true);
+  }
+
+  void warn(const sim::KernelFault &fault) override {
+    py::gil_scoped_acquire gil;
+    hostFunction("warn")(toPython(fault));
+  }
+
+  void finished(const sim::Kernel &kernel, const sim::Launch &launch,
+                const sim::Report &report) override {
+    py::gil_scoped_acquire gil;
+    py::list lines;
+    for (const sim::LineCounters &line : report.lines)
+      lines.append(
+          py::make_tuple(decode(line.source.file), line.source.line, toPython(line.counters)));
+    hostFunction("finished")(kernel.name(), toPython(launch.grid), toPython(launch.block),
+                             toPython(report.total), lines);
+  }
+};
+
+py::list describeParameters(const sim::Kernel &kernel) {
+  constexpr const char *kinds[] = {"integer", "float", "bits", "bytes"};
+  py::list result;
+  for (const sim::Parameter &parameter : kernel.parameters())
+    result.append(py::make_tuple(parameter.name, kinds[static_cast<size_t>(parameter.kind)],
+                                 parameter.offset, parameter.size));
+  return result;
+}
+
+py::tuple launch(const sim::Kernel &kernel, sim::Dim3 grid, sim::Dim3 block, uint32_t sharedBytes,
+                 bool cooperative, std::string_view parameters,
+                 const std::vector<BufferFields> &fields) {
+  std::vector<sim::Buffer> buffers;
+  buffers.reserve(fields.size());
+  for (const auto &[name, begin, size, pointer, elementSize, writable] : fields)
+    buffers.push_back({name, begin, size, pointer, elementSize, writable});
+  sim::Report report;
+  {
+    py::gil_scoped_release unlocked;
+    report = kernel.launch(
+        {grid, block, sharedBytes, cooperative, std::as_bytes(std::span(parameters)), buffers},
+        simulatorHost());
+  }
+  return toPython(report.total);
+}
+
+py::bytes encodeTensorMap(uint32_t dataType, uint32_t rank, uint64_t address,
+                          std::array<uint64_t, 5> shape, std::array<uint64_t, 4> strides,
+                          std::array<uint32_t, 5> box, uint32_t swizzle, uint32_t fill) {
+  auto map = sim::encodeTensorMap({.dataType = dataType,
+                                   .rank = rank,
+                                   .address = address,
+                                   .shape = shape,
+                                   .strides = strides,
+                                   .box = box,
+                                   .swizzle = swizzle,
+                                   .outOfBoundsFill = fill});
+  return {reinterpret_cast<const char *>(map.data()), map.size()};
+}
+
+void raise(const py::object &error) {
+  PyErr_SetObject(py::type::handle_of(error).ptr(), error.ptr());
+}
+
+} // namespace
+
+sim::Host &simulatorHost() {
+  static PythonHost host;
+  return host;
+}
+
+void initSimulator(py::module_ module) {
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+  py::register_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const sim::KernelFault &fault) {
+      raise(toPython(fault));
+    } catch (const sim::PtxError &error) {
+      raise(py::module_::import("triton.sim").attr("PtxError")(decode(error.what())));
+    }
+  });
+
+  py::class_<sim::Kernel>(module, "Kernel")
+      .def(py::init<std::string_view, std::string_view>(), "ptx"_a, "entry"_a,
+           py::call_guard<py::gil_scoped_release>())
+      .def_property_readonly("name", &sim::Kernel::name)
+      .def_property_readonly("parameters", describeParameters)
+      .def_property_readonly("parameter_bytes", &sim::Kernel::parameterBytes)
+      .def("launch", launch, "grid"_a, "block"_a, "shared_bytes"_a, "cooperative"_a, "parameters"_a,
+           "buffers"_a);
+  module.def("encode_tensor_map", encodeTensorMap, "data_type"_a, "rank"_a, "address"_a, "shape"_a,
+             "strides"_a, "box"_a, "swizzle"_a, "fill"_a);
+}
+
+} // namespace nereid::python

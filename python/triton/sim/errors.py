@@ -1,0 +1,24 @@
+"""What the simulator raises."""
+
+from __future__ import annotations
+
+
+class PtxError(ValueError):
+    """The PTX is malformed, or uses something that the simulator lacks."""
+
+
+class KernelFault(RuntimeError):
+    """A kernel did something that is wrong on a GPU."""
+
+    #: "out-of-bounds", "misaligned", "uninitialized", "race", "divergent-barrier", "deadlock" or "assert".
+    kind: str
+    #: The source line, or None where the PTX has no line information.
+    file: str | None
+    line: int | None
+    ptx_line: int
+    program: tuple[int, int, int]
+    thread: tuple[int, int, int]
+
+
+class OutOfBoundsWarning(RuntimeWarning):
+    """An access outside the tensors was dropped, as `TRITON_SIM_OUT_OF_BOUNDS=warn` asks."""

@@ -1,0 +1,54 @@
+"""What the native simulator asks of Python during a launch."""
+
+from __future__ import annotations
+
+import linecache
+import warnings
+from typing import Any
+
+from .. import knobs
+from .allocations import allocations
+from .counters import Counters, Launch, recordings
+from .errors import KernelFault, OutOfBoundsWarning
+
+__all__ = ["allocations", "finished", "make_fault", "options", "warn"]
+
+
+def _whole_number(name: str, limit: int) -> int:
+    text = str(getattr(knobs.simulator, name))
+    if not (text.isdecimal() and int(text) <= limit):
+        raise ValueError(f"TRITON_SIM_{name.upper()} must be a whole number from 0 to {limit}, not {text!r}")
+    return int(text)
+
+
+def options() -> tuple[bool, bool, bool, int, int]:
+    out_of_bounds = knobs.simulator.out_of_bounds
+    if out_of_bounds not in ("fault", "warn"):
+        raise ValueError(f"TRITON_SIM_OUT_OF_BOUNDS must be 'fault' or 'warn', not {out_of_bounds!r}")
+    return (
+        out_of_bounds == "warn",
+        knobs.simulator.global_races,
+        any(recording.wants_lines for recording in recordings.get()),
+        _whole_number("seed", 2**64 - 1),
+        _whole_number("threads", 1024),
+    )
+
+
+def make_fault(report: str, kind: str, file: str, line: int, ptx_line: int, program: Any, thread: Any) -> KernelFault:
+    if source := linecache.getline(file, line).strip():
+        place = f" {file}:{line}\n"
+        report = report.replace(place, f"{place}    {source}\n", 1)
+    fault = KernelFault(report)
+    fault.kind, fault.file, fault.line, fault.ptx_line = kind, file or None, line or None, ptx_line
+    fault.program, fault.thread = program, thread
+    return fault
+
+
+def warn(fault: KernelFault) -> None:
+    warnings.warn(str(fault), OutOfBoundsWarning, stacklevel=2)
+
+
+def finished(name: str, grid: Any, block: Any, total: tuple[int, ...], lines: list[tuple[str, int, Any]]) -> None:
+    for recording in recordings.get():
+        by_line = {(file, line): Counters(*counts) for file, line, counts in lines if recording.wants_lines}
+        recording.launches.append(Launch(name, grid, block, Counters(*total), by_line))
