@@ -37,6 +37,7 @@ class Builder:
         self.region = ""  # The per-element operation whose body is being traced, if any.
         self._steps = 0
         self.positive: set[int] = set()  # Run-time integers that are always above zero.
+        self.hints: dict[int, list[int]] = {}  # The attributes that were promised of each value.
         self._types: dict[Any, int] = {}
         self._attributes: dict[str, int] = {}
         self._constants: dict[tuple[int, Any], int] = {}
@@ -114,6 +115,10 @@ class Builder:
             node.lineno,
             node.col_offset,
         )
+
+    def annotate(self, handle: int, attributes: int) -> None:
+        self.hints.setdefault(handle, []).append(attributes)
+        self.native.annotate(handle, attributes)
 
     def inside(self, block: int) -> _Insertion:
         """A context in which operations go to the end of `block`."""

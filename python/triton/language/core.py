@@ -1,12 +1,14 @@
 """Names that programs import from `triton.language.core`: the whole language, and the tools for extending it."""
 
 # ruff: noqa: F401, F403
+from typing import Any
+
 from . import *
 from .aggregates import aggregate as _aggregate
 from .builder import builtin, intrinsic, is_builtin
 from .builder import builtin as extern
 from .constants import base_value, constexpr
-from .constants import unwrap as _unwrap_if_constexpr
+from .constants import unwrap as _unwrap
 from .descriptors import tensor_descriptor as tensor_descriptor_base
 from .dtypes import base_type, get_int_dtype, validate_block_shape
 from .external import extern_elementwise
@@ -16,3 +18,7 @@ from .shapes import item
 TRITON_BUILTIN = "__triton_builtin__"
 CONSTEXPR_0 = constexpr(0)
 to_tensor = intrinsic(_to_tensor)
+
+
+def _unwrap_if_constexpr(o: Any) -> Any:
+    return list(map(_unwrap_if_constexpr, o)) if isinstance(o, list) else _unwrap(o)

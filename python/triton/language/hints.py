@@ -23,9 +23,7 @@ def _promise(attribute: str, x: Any, values: Any) -> Any:
     if type(x) is not Constant and not builder.region:
         # Only the power of two in a hint helps, and the analyses assume that it is one.
         powers = [min(size & -size, _LARGEST_HINT) for size in sizes]
-        builder.native.annotate(
-            x.handle, builder.attributes(f"{attribute} = dense<{powers}> : tensor<{len(powers)}xi32>")
-        )
+        builder.annotate(x.handle, builder.attributes(f"{attribute} = dense<{powers}> : tensor<{len(powers)}xi32>"))
     return x
 
 

@@ -75,7 +75,7 @@ def dot(
         raise ValueError(f"cannot multiply {a} by {b}: dot needs shapes [..., M, K] and [..., K, N]")
     if current().region:
         raise ValueError(f"dot cannot be used inside {current().region}; multiply the elements with *")
-    wanted = acc.dtype if isinstance(acc, tensor) and acc.dtype is float16 else as_dtype(out_dtype)
+    wanted = acc.dtype if isinstance(acc, tensor) and acc.dtype is float16 else as_dtype(out_dtype).scalar
     element = _accumulator_type(a.dtype, b.dtype, wanted)
     if float8e4b15 in (a.dtype, b.dtype):
         a, b = convert(a, float16), convert(b, float16)

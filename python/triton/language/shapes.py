@@ -107,7 +107,7 @@ def full(shape: Any, value: Any, dtype: Any) -> Any:
     """A tensor of `shape` and `dtype` filled with the scalar `value`."""
     if isinstance(value, tensor):
         value = item(value)
-    result = stretched(convert(value, as_dtype(dtype)), static_ints(shape, "a size"))
+    result = stretched(convert(value, as_dtype(dtype).scalar), static_ints(shape, "a size"))
     current().type(result.type)
     return result
 

@@ -5,10 +5,10 @@ import random
 
 import pytest
 import torch
-from language.harness import blank, define, dev, ints, kernel_of, same, trace
 
 import triton
 import triton.language as tl
+from language.harness import blank, define, dev, ints, kernel_of, same, trace
 
 
 @triton.jit
@@ -158,6 +158,19 @@ def test_a_temporary_may_change_its_type_in_a_loop():
         return total
     """
     agrees_with_python(kernel_of("n", body), range(4))
+
+
+def test_a_loop_variable_assigned_in_an_inner_loop():
+    @triton.jit
+    def total(n):
+        result = 0
+        for i in range(n):
+            for j in range(n - 2):
+                i = j * 5
+            result += i
+        return result
+
+    agrees_with_python(total, range(6))
 
 
 def test_nested_loops_are_traced_once(capsys):

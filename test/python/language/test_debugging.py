@@ -4,10 +4,10 @@ import re
 
 import pytest
 import torch
-from language.harness import DEVICE, blank, check, dev, ints, kernel_of, same, trace
 
 import triton
 import triton.language as tl
+from language.harness import DEVICE, blank, check, dev, ints, kernel_of, same, trace
 
 # On a GPU a failed assert would end the process's CUDA context.
 simulated = pytest.mark.usefixtures("simulator")

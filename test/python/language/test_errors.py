@@ -4,10 +4,10 @@ import importlib.util
 import pickle
 
 import pytest
-from language.harness import blank, define, kernel_of, same, trace
 
 import triton
 import triton.language as tl
+from language.harness import blank, define, kernel_of, same, trace
 from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure, UnsupportedLanguageConstruct
 
 

@@ -6,10 +6,10 @@ Inputs are chosen so that the right answer is exact in any order of summation, s
 import numpy as np
 import pytest
 import torch
-from language.harness import blank, dev, ints, same
 
 import triton
 import triton.language as tl
+from language.harness import blank, dev, ints, same
 
 
 @triton.jit

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import torch
-from language.harness import check, ints, kernel_of, normal
 
 import triton
 import triton.language as tl
+from language.harness import check, ints, kernel_of, normal
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 from triton.language.extra import libdevice

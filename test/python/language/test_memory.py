@@ -3,10 +3,10 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from language.harness import DEVICE, blank, dev, ints, kernel_of, normal, offsets, same
 
 import triton
 import triton.language as tl
+from language.harness import DEVICE, blank, dev, ints, kernel_of, normal, offsets, same
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 
@@ -59,6 +59,23 @@ def test_promises_allow_wide_accesses():
         ptx = kernel[(1,)](dev(x), dev(torch.tensor([24], dtype=torch.int32)), out, promise).asm["ptx"]
         same(out, x[24:536])
         assert any("ld.global" in line and ".v4" in line for line in ptx.splitlines()) == promise
+
+
+def test_a_promise_about_pointers_that_a_loop_carries():
+    @triton.jit
+    def kernel(x, start, out, rows):
+        pointers = x + tl.load(start) + tl.arange(0, 512)
+        total = tl.zeros((512,), tl.int32)
+        for _ in range(rows):
+            tl.multiple_of(pointers, 16)
+            total += tl.load(pointers)
+            pointers += tl.load(start)
+        tl.store(out + tl.arange(0, 512), total)
+
+    x, out = ints(1024, 0, 99), blank((512,))
+    ptx = kernel[(1,)](dev(x), dev(torch.tensor([12], dtype=torch.int32)), out, 2).asm["ptx"]
+    same(out, x[12:524] + x[24:536])
+    assert any("ld.global" in line and ".v4" in line for line in ptx.splitlines())
 
 
 UPDATES = {

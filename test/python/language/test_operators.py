@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import torch
-from language.harness import check, dev, element_type, ints, kernel_of, normal, same, trace
 
 import triton
 import triton.language as tl
+from language.harness import check, dev, element_type, ints, kernel_of, normal, same, trace
 
 INTEGERS = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
 

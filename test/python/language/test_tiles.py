@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import torch
-from language.harness import check, ints, normal
 
 import triton
+from language.harness import check, ints, normal
 
 
 def test_reshaping():

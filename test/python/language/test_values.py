@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import torch
-from language.harness import blank, check, dev, ints, kernel_of, same, trace
 
 import triton
 import triton.language as tl
+from language.harness import blank, check, dev, ints, kernel_of, same, trace
 
 
 class View(NamedTuple):

@@ -30,9 +30,13 @@ def _header(statement: Any) -> Any:
     return statement.iter if kind is ast.For else statement.test if kind in (ast.If, ast.While) else statement
 
 
+def _targets(statement: Any) -> Iterator[str]:
+    return _names_in(getattr(statement, "targets", None) or getattr(statement, "target", None), ast.Store)
+
+
 def _assignments(statements: Sequence[Any]) -> Iterator[str]:
     for statement in statements:
-        yield from _names_in(getattr(statement, "targets", None) or getattr(statement, "target", None), ast.Store)
+        yield from _targets(statement)
         yield from _assignments(getattr(statement, "body", ()))
         yield from _assignments(getattr(statement, "orelse", ()))
 
@@ -45,7 +49,7 @@ def assigned_in(loop: ast.stmt) -> tuple[str, ...]:
 
 @functools.lru_cache(maxsize=256)
 def private_loop_variables(function: ast.FunctionDef) -> frozenset[str]:
-    """The variables of `for` loops that nothing reads outside such a loop, so that no loop need keep them."""
+    """The variables of `for` loops that are not read outside such a loop nor assigned in it, so need no carrying."""
     targets: set[str] = set()
     escaping: set[str] = set()
 
@@ -53,12 +57,11 @@ def private_loop_variables(function: ast.FunctionDef) -> frozenset[str]:
         for statement in statements:
             inner = bound
             if type(statement) is ast.For:
-                own = set(_names_in(statement.target, ast.Store))
+                own = set(_targets(statement))
                 targets.update(own)
-                escaping.update(own & bound)
                 inner = bound | own
             header = _header(statement)
-            escaping.update(set(_names_in(header, ast.Load)) - bound)
+            escaping.update(set(_names_in(header, ast.Load)) - bound, set(_targets(statement)) & bound)
             if header is not statement:
                 scan(statement.body + statement.orelse, inner)
 
@@ -73,9 +76,9 @@ def _first_use(name: str, statements: Sequence[Any]) -> type | None:
         if name in _names_in(header, ast.Load):
             return ast.Load
         if header is statement:
-            if name in _assignments([statement]):
+            if name in _targets(statement):
                 return ast.Store
-        elif not (type(statement) is ast.For and name in _names_in(statement.target, ast.Store)):
+        elif not (type(statement) is ast.For and name in _targets(statement)):
             uses = {_first_use(name, statement.body), _first_use(name, statement.orelse)}
             if ast.Load in uses:
                 return ast.Load
@@ -87,5 +90,5 @@ def _first_use(name: str, statements: Sequence[Any]) -> type | None:
 def flows_into_trip(name: str, loop: Any) -> bool:
     """Whether a trip of `loop` may read the value that `name` had before that trip."""
     if type(loop) is ast.For:
-        return name not in _names_in(loop.target, ast.Store) and _first_use(name, loop.body) is ast.Load
+        return name not in _targets(loop) and _first_use(name, loop.body) is ast.Load
     return _first_use(name, [loop]) is ast.Load

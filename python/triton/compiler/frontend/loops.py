@@ -38,7 +38,7 @@ class _Loop:
         self.frame, self.node, self.before = frame, node, frame.names
         self.counter_type, self.start_trip = counter_type, start_trip
         private = private_loop_variables(frame.definition)
-        self.assigned = [name for name in assigned_in(node) if name not in private or flows_into_trip(name, node)]
+        self.assigned = [name for name in assigned_in(node) if name not in private]
         if frame.trace.has_aggregates:
             self.assigned += [name for name, x in self.before.items() if is_aggregate(x) and name not in self.assigned]
         # Compile-time values are assumed to stay as they are. Where one does not, the body is traced again.
@@ -114,6 +114,12 @@ class _Loop:
         builder = self.frame.builder
         with builder.inside(self.block):
             builder.create("scf.yield", [*leading, *self._flat("exit")])
+        # A block argument cannot hold a hint, so one about carried pointers goes to the values that become them.
+        for initial, entry, exit in zip(*map(self._flat, _Carried._fields), strict=True):
+            if entry.dtype.is_ptr():
+                for hint in tuple(builder.hints.get(entry.handle, ())):
+                    builder.annotate(initial.handle, hint)
+                    builder.annotate(exit.handle, hint)
 
     def emit_for(self, bounds: Sequence[tensor], attributes: str) -> None:
         self._close_body(())
