@@ -35,7 +35,8 @@ def measure_launch(summary: Summary, ours: Contender, upstream: Contender) -> No
 
 def measure_simulator(summary: Summary, ours: Contender, upstream: Contender, names: list[str]) -> None:
     request = {"names": [name for name in names if name in cases.EVERYDAY], "scale": 4}
-    mine, theirs = (contender.probe("interpret", request, TRITON_INTERPRET="1") for contender in (ours, upstream))
+    variables = {"TRITON_INTERPRET": "1", "TRITON_SIM_GLOBAL_RACES": "1"}
+    mine, theirs = (contender.probe("interpret", request, **variables) for contender in (ours, upstream))
     rows = [[name, pair(mine[name], theirs[name])] for name in mine]
     print_table("On the CPU at scale 4, our simulator / upstream's interpreter", ["Kernel", "Milliseconds"], rows)
     summary.add_mean("Simulator over upstream's interpreter", {name: mine[name] / theirs[name] for name in mine}, 0.33)

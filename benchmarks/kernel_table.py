@@ -47,8 +47,7 @@ FIRST = {
 
 
 def _simulate(case: Case, spec: dict[str, Any], row: dict[str, Any], ptx: str) -> dict[str, Any]:
-    kinds = spec["signature"]
-    args = [arg for name, arg in zip(case.kernel.arg_names, case.args, strict=False) if kinds[name] != "constexpr"]
+    args = [arg for kind, arg in zip(spec["signature"].values(), case.args, strict=False) if kind != "constexpr"]
     args += [torch.empty(size * math.prod(case.grid), dtype=torch.int8) if size else 0 for size in row["scratch"]]
     try:
         counters = triton.sim.run(
@@ -153,8 +152,12 @@ def summarise(summary: Summary, title: str, ours: Rows, theirs: Rows) -> None:
     count("kernels that fail", lambda mine, other: "error" in mine)
     summary.add_mean(f"{title}: cold compile", ratios("compile_ms"), 0.5)
     summary.add_worst(f"{title}: cold compile", ratios("compile_ms"), 0.8)
+    timed = list(ratios("compile_ms"))
+    totals = (sum(rows[name]["compile_ms"] for name in timed) / 1e3 for rows in (ours, theirs))
+    if timed:
+        summary.add_ratio(f"{title}: cold compile, total", *totals, "s", 0.5)
     summary.add_mean(f"{title}: cold compile's CPU time", ratios("cpu_ms"), 0.5)
-    if "compile_ms" in ours["first"] and "first" in theirs:
+    if "Inductor" not in title and "compile_ms" in ours["first"] and "first" in theirs:
         times = ours["first"]["compile_ms"], theirs["first"]["compile_ms"]
         summary.add_ratio(f"{title}: first compile of a process", *times, "ms", 0.2)
     for key in COUNTERS[1:]:

@@ -18,7 +18,7 @@ import triton
 from contenders import HERE, Contender
 from tables import Summary
 from triton.backends.nvidia.driver import CudaDriver
-from workloads import cases
+from workloads import cases, inductor_graphs
 from workloads.case import Case, Tensors
 
 PARTS = ("kernels", "inductor", "start-up", "launch", "simulator", "scaling", "gpu")
@@ -67,6 +67,8 @@ def main() -> None:
     everyday = {name: functools.partial(make, Tensors(), 1) for name, make in (cases.EVERYDAY | cases.MODELS).items()}
     names = list(choose(everyday, arguments.kernels))
     groups = {"": everyday} if "kernels" in arguments.only else {}
+    if "inductor" in arguments.only:
+        groups[", Inductor"] = inductor_graphs.load_cases(output / "inductor", reuse=arguments.quick)
     summary = Summary()
     for capability in arguments.arch:
         for label, makers in groups.items():

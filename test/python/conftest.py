@@ -21,6 +21,7 @@ def pytest_configure(config):
     os.environ["TRITON_CACHE_DIR"] = os.path.join(scratch, "cache")
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.path.join(scratch, "inductor")
     os.environ.setdefault("TRITON_VERIFY_PASSES", "1")
+    os.environ.setdefault("TRITON_SIM_GLOBAL_RACES", "1")
 
 
 def pytest_report_header():

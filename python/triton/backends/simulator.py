@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from .. import knobs
@@ -40,6 +41,23 @@ def _give_notice() -> None:
         f"triton: kernels run in the PTX simulator as sm_80, as there is no GPU ({why_unavailable()}). "
         "Setting TRITON_SIMULATE=sm_80 silences this.",
         file=sys.stderr,
+    )
+
+
+def simulated_cost(launch: Callable[[], Any]) -> float:
+    """Runs `launch` once, and weighs its counts by the issue slots that each event is worth on an A100, roughly.
+
+    It ranks configurations that do the same work. It is no estimate of time: it knows of no latency and no cache.
+    """
+    from .. import sim
+
+    with sim.record() as launches:
+        launch()
+    return float(
+        sum(
+            counts.instructions + 4 * counts.shared_wavefronts + 4 * counts.global_sectors + 8 * counts.barriers
+            for counts in (recorded.counters for recorded in launches)
+        )
     )
 
 
