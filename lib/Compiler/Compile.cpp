@@ -22,6 +22,8 @@ void checkOptions(const CompileOptions &options) {
   if (options.numWarps < 1 || options.numWarps > 32 || !llvm::isPowerOf2_32(options.numWarps))
     throw UserError(
         llvm::formatv("num_warps must be a power of two from 1 to 32, not {0}", options.numWarps));
+  if (int version = options.ptx.ptxVersion; version < 81 || version > 90 || version == 89)
+    throw UserError(llvm::formatv("ptx_version must be from 81 to 88, or 90, not {0}", version));
   if (options.numStages < 0)
     throw UserError(llvm::formatv("num_stages cannot be negative, but is {0}", options.numStages));
 }

@@ -2,13 +2,18 @@
 
 namespace mlir::triton {
 
+static Value constant(TileBuilder &builder, Type type, TypedAttr element) {
+  auto tile = dyn_cast<RankedTensorType>(type);
+  return arith::ConstantOp::create(builder, tile ? SplatElementsAttr::get(tile, Attribute(element))
+                                                 : element);
+}
+
 Value TileBuilder::integer(Type type, int64_t value) {
-  return splatLike(make<arith::ConstantOp>(getIntegerAttr(getElementTypeOrSelf(type), value)),
-                   type);
+  return constant(*this, type, getIntegerAttr(getElementTypeOrSelf(type), value));
 }
 
 Value TileBuilder::real(Type type, double value) {
-  return splatLike(make<arith::ConstantOp>(getFloatAttr(getElementTypeOrSelf(type), value)), type);
+  return constant(*this, type, getFloatAttr(getElementTypeOrSelf(type), value));
 }
 
 Value TileBuilder::splatLike(Value value, Type like) {

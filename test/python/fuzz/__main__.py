@@ -1,0 +1,74 @@
+"""Runs a fuzzer for a while, and prints the first failure of each kind."""
+
+import argparse
+import faulthandler
+import itertools
+import os
+import sys
+import tempfile
+import time
+import warnings
+from collections import Counter
+from pathlib import Path
+
+from . import mutation, runner
+from .generator import generate
+
+SECONDS_FOR_ONE_INPUT = 300
+
+
+def random_kernel(seed, folder):
+    program, expected = generate(seed)
+    yield program.source(), lambda: runner.check(program, expected, folder) or "passed"
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m fuzz", description=__doc__)
+    parser.add_argument("fuzzer", choices=["random", "mutate-kernel", "mutate-ttir"])
+    parser.add_argument("--seed", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, help="stop after this many seeds")
+    parser.add_argument("--seconds", type=float, default=60, help="stop after this long")
+    parser.add_argument("--no-shrink", action="store_true", help="print failing kernels as they were made")
+    arguments = parser.parse_args()
+
+    # After a crash or a hang the folder remains, with the input at fault in it.
+    folder = tempfile.TemporaryDirectory(prefix="nereid-fuzz-")
+    os.environ.update(runner.SETTINGS)
+    warnings.simplefilter("ignore", SyntaxWarning)
+    faulthandler.enable()
+    print(f"the current input is in {folder.name}/input", flush=True)
+
+    outcomes, deadline = Counter(), time.monotonic() + arguments.seconds
+    for seed in itertools.islice(itertools.count(arguments.seed), arguments.count):
+        if time.monotonic() > deadline:
+            break
+        with tempfile.TemporaryDirectory(dir=folder.name) as scratch:
+            os.environ["TRITON_CACHE_DIR"] = scratch
+            if arguments.fuzzer == "random":
+                runner.choose_target(seed)
+                cases = random_kernel(seed, scratch)
+            else:
+                cases = mutation.mutants(seed, arguments.fuzzer.removeprefix("mutate-"), scratch)
+            for text, run in cases:
+                Path(folder.name, "input").write_text(
+                    f"{'//' if 'ttir' in arguments.fuzzer else '#'} seed {seed}\n{text}"
+                )
+                faulthandler.dump_traceback_later(SECONDS_FOR_ONE_INPUT, exit=True)
+                outcome = run()
+                faulthandler.cancel_dump_traceback_later()
+                failed = isinstance(outcome, runner.Failure)
+                key = f"FAILED {outcome.kind}" if failed else outcome
+                outcomes[key] += 1
+                if failed and arguments.fuzzer != "random" and outcomes[key] == 1:
+                    print(f"==== seed {seed}\n{text}\n{outcome.message}", flush=True)
+                elif failed and arguments.fuzzer == "random" and (outcomes[key] == 1 or "wrong" in key):
+                    found = generate(seed)[0], outcome
+                    found = found if arguments.no_shrink else runner.shrink(*found, scratch)
+                    print("====", runner.describe(*found), flush=True)
+    for key, count in outcomes.most_common():
+        print(f"{count:7} {key}")
+    folder.cleanup()
+    sys.exit(any(key.startswith("FAILED") for key in outcomes))
+
+
+main()

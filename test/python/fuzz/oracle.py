@@ -1,0 +1,287 @@
+"""The part of `triton.language` that random kernels use, on NumPy. A kernel's text runs here unchanged.
+
+Floats hold whole numbers that are small enough to be exact, in any order of summation and with or without fused
+multiply-add, so results are compared exactly. A program that would leave that range, or that does something
+undefined, raises `Unspecified`.
+"""
+
+import builtins
+import operator
+from dataclasses import dataclass
+
+import numpy as np
+
+
+class Unspecified(Exception):
+    """The program has no single right answer."""
+
+
+@dataclass(frozen=True)
+class DType:
+    name: str
+    #: For a float, the magnitude up to which it holds every whole number.
+    exact: int = 0
+
+    @property
+    def storage(self):
+        return np.dtype("float64" if self.exact else "bool" if self.name == "int1" else self.name)
+
+    def __str__(self):
+        return f"tl.{self.name}"
+
+
+int1 = DType("int1")
+INTEGERS = [DType(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)]
+int8, int16, int32, int64, uint8, uint16, uint32, uint64 = INTEGERS
+FLOATS = [DType("float16", 2**11), DType("bfloat16", 2**8), DType("float32", 2**24), DType("float64", 2**53 - 1)]
+float16, bfloat16, float32, float64 = FLOATS
+FP8 = [DType("float8e5", 8), DType("float8e4nv", 16)]
+float8e5, float8e4nv = FP8
+
+
+def require(condition):
+    if not np.all(condition):
+        raise Unspecified
+
+
+class Tile:
+    """A scalar or a tile. Operands have one type, or are Python numbers."""
+
+    def __init__(self, data, dtype):
+        if dtype.exact:
+            require(np.abs(np.asarray(data, np.float64)) <= dtype.exact)
+        self.data = np.asarray(data).astype(dtype.storage)
+        self.dtype = dtype
+
+    def like(self, data):
+        return Tile(data, self.dtype)
+
+    def __bool__(self):
+        return bool(self.data)
+
+    def __index__(self):
+        return int(self.data)
+
+    def __getitem__(self, index):
+        return self.like(self.data[index])
+
+    def __neg__(self):
+        return self.like(-self.data)
+
+    def __invert__(self):
+        return self.like(~self.data)
+
+
+def _operands(a, b):
+    dtype = (a if isinstance(a, Tile) else b).dtype
+    return [(x if isinstance(x, Tile) else Tile(x, dtype)).data for x in (a, b)], dtype
+
+
+def _remainder(a, b):
+    require(b != 0)
+    if a.dtype.kind == "i":
+        require((b != -1) | (a != np.iinfo(a.dtype).min))
+    return np.fmod(a, b)
+
+
+def _shift(function):
+    def shift(a, b):
+        require((b >= 0) & (b < 8 * a.dtype.itemsize))
+        return function(a, b)
+
+    return shift
+
+
+def _binary(function, result=None, reflected=False):
+    def apply(a, b):
+        data, dtype = _operands(*((b, a) if reflected else (a, b)))
+        return Tile(function(*data), result or dtype)
+
+    return apply
+
+
+_ARITHMETIC = {name: getattr(operator, f"__{name}__") for name in ("add", "sub", "mul", "and", "or", "xor")} | {
+    "floordiv": lambda a, b: (a - _remainder(a, b)) // b,
+    "mod": _remainder,
+    "lshift": _shift(np.left_shift),
+    "rshift": _shift(np.right_shift),
+}
+for _name, _function in _ARITHMETIC.items():
+    setattr(Tile, f"__{_name}__", _binary(_function))
+    setattr(Tile, f"__r{_name}__", _binary(_function, reflected=True))
+for _name in ("lt", "le", "gt", "ge", "eq", "ne"):
+    setattr(Tile, f"__{_name}__", _binary(getattr(operator, _name), int1))
+minimum, maximum = _binary(np.minimum), _binary(np.maximum)
+
+
+def _data(x):
+    return x.data if isinstance(x, Tile) else np.asarray(x)
+
+
+def cast(x, dtype, bitcast=False):
+    data = _data(x)
+    if data.dtype.kind == "f" and dtype in INTEGERS:
+        require((data >= np.iinfo(dtype.storage).min) & (data <= np.iinfo(dtype.storage).max))
+    return Tile(data, dtype)
+
+
+def arange(start, end):
+    return Tile(np.arange(start, end), int32)
+
+
+def full(shape, value, dtype):
+    return Tile(np.full(shape, _data(value)), dtype)
+
+
+def where(condition, a, b):
+    data, dtype = _operands(a, b)
+    return Tile(np.where(condition.data, *data), dtype)
+
+
+def _unary(function):
+    return lambda x, *args: x.like(function(x.data, *args))
+
+
+abs, reshape, permute, flip = _unary(np.abs), _unary(np.reshape), _unary(np.transpose), _unary(np.flip)
+broadcast_to, expand_dims = _unary(np.broadcast_to), _unary(np.expand_dims)
+
+
+def join(a, b):
+    return a.like(np.stack([a.data, b.data], -1))
+
+
+def split(x):
+    return x[..., 0], x[..., 1]
+
+
+def sort(x, descending):
+    return x.like(np.sort(x.data)[..., :: -1 if descending else 1])
+
+
+def gather(x, index, axis):
+    return x.like(np.take_along_axis(x.data, index.data, axis))
+
+
+def histogram(x, bins):
+    return Tile(np.bincount(x.data, minlength=bins), int32)
+
+
+def _summed(x, function, axis, **options):
+    if x.dtype.exact:
+        require(np.abs(x.data).sum(axis) <= x.dtype.exact)
+    return x.like(function(x.data, axis, dtype=x.data.dtype, **options))
+
+
+def sum(x, axis, keep_dims):
+    return _summed(x, np.sum, axis, keepdims=keep_dims)
+
+
+def cumsum(x, axis, reverse):
+    return flip(cumsum(flip(x, axis), axis, False), axis) if reverse else _summed(x, np.cumsum, axis)
+
+
+def _reduction(function, dtype=None):
+    return lambda x, axis, keep_dims: Tile(function(x.data, axis, keepdims=keep_dims), dtype or x.dtype)
+
+
+max, min, xor_sum = _reduction(np.max), _reduction(np.min), _reduction(np.bitwise_xor.reduce)
+argmax, argmin = _reduction(np.argmax, int32), _reduction(np.argmin, int32)
+
+
+def associative_scan(tiles, axis, combine, reverse):
+    """Doubles the length of the combined prefixes at each step."""
+    step = -1 if reverse else 1
+    rows = [np.moveaxis(tile.data, axis, 0)[::step].copy() for tile in tiles]
+    distance = 1
+    while distance < len(rows[0]):
+        parts = [
+            tile.like(row[part])
+            for part in (np.s_[:-distance], np.s_[distance:])
+            for tile, row in zip(tiles, rows, strict=True)
+        ]
+        for row, combined in zip(rows, combine(*parts), strict=True):
+            row[distance:] = combined.data
+        distance *= 2
+    return [tile.like(np.moveaxis(row[::step], 0, axis)) for tile, row in zip(tiles, rows, strict=True)]
+
+
+def reduce(tiles, axis, combine):
+    return [tile.like(np.take(tile.data, -1, axis)) for tile in associative_scan(tiles, axis, combine, False)]
+
+
+def dot(a, b, acc, input_precision=None, out_dtype=None):
+    if a.dtype == int8:
+        return acc + acc.like(a.data.astype(np.int64) @ b.data.astype(np.int64))
+    # Tensor cores keep few bits of their operands, and of sums of 8-bit floats.
+    require(builtins.max(np.abs(a.data).max(), np.abs(b.data).max()) <= bfloat16.exact)
+    require(
+        np.abs(a.data) @ np.abs(b.data) + np.abs(acc.data)
+        <= builtins.min(acc.dtype.exact, 2**12 if a.dtype in FP8 else 2**22)
+    )
+    return acc.like(a.data @ b.data + acc.data)
+
+
+class Pointer:
+    """Places in `memory`, a tile that accesses change."""
+
+    def __init__(self, memory, offsets=0):
+        self.memory, self.offsets = memory, np.asarray(offsets, np.int64)
+
+    def __add__(self, offsets):
+        return Pointer(self.memory, self.offsets + _data(offsets).astype(np.int64))
+
+    def select(self, mask, value):
+        """The live places, the mask and the values, broadcast to one shape."""
+        offsets, mask, value = np.broadcast_arrays(self.offsets, _data(mask), _data(value))
+        require((offsets[mask] >= 0) & (offsets[mask] < self.memory.data.size))
+        return offsets[mask], mask, value
+
+
+def load(pointer, mask=True, other=0):
+    places, mask, other = pointer.select(mask, other)
+    result = other.astype(pointer.memory.data.dtype)
+    result[mask] = pointer.memory.data[places]
+    return pointer.memory.like(result)
+
+
+def store(pointer, value, mask=True):
+    places, mask, value = pointer.select(mask, value)
+    pointer.memory.data[places] = value[mask]
+
+
+def _atomic(function):
+    def update(pointer, value, mask=True, sem=None):
+        old = load(pointer, mask)
+        places, mask, value = pointer.select(mask, value)
+        memory = pointer.memory
+        if memory.dtype.exact:
+            # No order of the programs' updates may round.
+            require(np.bincount(places, np.abs(value[mask])) <= memory.dtype.exact // 64)
+        function.at(memory.data, places, value[mask])
+        return old
+
+    return update
+
+
+atomic_add, atomic_max, atomic_min = _atomic(np.add), _atomic(np.maximum), _atomic(np.minimum)
+atomic_and, atomic_or, atomic_xor = _atomic(np.bitwise_and), _atomic(np.bitwise_or), _atomic(np.bitwise_xor)
+
+
+class make_tensor_descriptor:
+    def __init__(self, base, shape, strides, block_shape):
+        self.base, self.dimensions = base, list(zip(shape, strides, block_shape, strict=True))
+
+    def load(self, starts):
+        pointer, mask = self.base, True
+        for axis, (start, (size, stride, block)) in enumerate(zip(starts, self.dimensions, strict=True)):
+            index = (int(start) + np.arange(block)).reshape([-1] + [1] * (len(starts) - axis - 1))
+            pointer, mask = pointer + index * int(stride), mask & (index >= 0) & (index < int(size))
+        return load(pointer, mask)
+
+
+def range(*bounds, **options):
+    return builtins.range(*bounds)
+
+
+def device_assert(condition, message):
+    require(condition.data)

@@ -1,0 +1,97 @@
+"""A random kernel: its text, its arguments and its right answer."""
+
+import re
+import types
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from . import oracle
+from .oracle import Pointer, Tile
+
+DTYPES = [oracle.int1, *oracle.INTEGERS, *oracle.FLOATS, *oracle.FP8]
+INPUT_SIZE = 1 << 15
+
+HELPERS = {
+    "compose": """def compose(m0, c0, m1, c1):
+    return m0 * m1, c0 * m1 + c1
+""",
+    "sum_and_max": """def sum_and_max(s0, m0, s1, m1):
+    return s0 + s1, tl.where(m0 > m1, m0, m1)
+""",
+}
+
+
+@dataclass(frozen=True)
+class Statement:
+    """One line of a kernel, with the lines indented under it."""
+
+    text: str
+    body: tuple["Statement", ...] = ()
+    otherwise: tuple["Statement", ...] = ()
+    #: A plainer line that defines the same variables with the same types, for shrinking.
+    plainer: str | None = None
+
+    def lines(self):
+        yield self.text
+        if self.text.endswith(":"):
+            yield from indented(self.body)
+        if self.otherwise:
+            yield "else:"
+            yield from indented(self.otherwise)
+
+
+def indented(statements):
+    return ["    " + line for statement in statements for line in statement.lines()] or ["    pass"]
+
+
+def make_buffer(name, size, seed):
+    """The first contents of `in_<dtype>` or `out_<dtype>`."""
+    dtype = getattr(oracle, name.partition("_")[2])
+    random = np.random.default_rng([seed, DTYPES.index(dtype), name.startswith("in")])
+    if dtype in oracle.INTEGERS:
+        wide = np.frombuffer(random.bytes(size * dtype.storage.itemsize), dtype.storage)
+        return Tile(wide >> random.integers(0, 8 * dtype.storage.itemsize, size).astype(dtype.storage), dtype)
+    return Tile(random.integers(-4, 5, size) % 2 if dtype == oracle.int1 else random.integers(-4, 5, size), dtype)
+
+
+@dataclass(frozen=True)
+class Program:
+    seed: int
+    statements: tuple[Statement, ...]
+    #: The values of the integer arguments, by name.
+    scalars: dict[str, int]
+    output_size: int
+    grid: int
+    options: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def body(self):
+        return "\n".join(indented(self.statements))
+
+    @property
+    def parameters(self):
+        return sorted(set(re.findall(r"\b(?:(?:in|out)_\w+\d\w*|n\d+)\b", self.body)))
+
+    def source(self, decorator="@triton.jit\n"):
+        helpers = [text for name, text in HELPERS.items() if name in self.body]
+        kernel = f"def kernel({', '.join(self.parameters)}):\n    pid = tl.program_id(0)\n{self.body}\n"
+        return "\n\n".join(decorator + function for function in [*helpers, kernel])
+
+    def make_buffers(self):
+        sizes = {name: INPUT_SIZE if name.startswith("in") else self.output_size for name in self.parameters}
+        return {name: make_buffer(name, size, self.seed) for name, size in sizes.items() if name not in self.scalars}
+
+    def evaluate(self):
+        """The buffers after the launch, by NumPy. Raises `oracle.Unspecified` if there is no one answer."""
+        buffers = self.make_buffers()
+        arguments = {name: Tile(value, oracle.int32) for name, value in self.scalars.items()}
+        arguments |= {name: Pointer(buffer) for name, buffer in buffers.items()}
+        language = types.SimpleNamespace(**vars(oracle))
+        scope = {"tl": language}
+        exec(self.source(decorator=""), scope)
+        for pid in range(self.grid):
+            language.program_id = lambda axis, pid=pid: Tile(pid, oracle.int32)
+            with np.errstate(over="ignore"):
+                scope["kernel"](*(arguments[name] for name in self.parameters))
+        return buffers

@@ -1,0 +1,127 @@
+"""Launches a random kernel, compares with NumPy, and shrinks one that fails."""
+
+import os
+import re
+import runpy
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import triton
+
+from . import oracle
+
+TORCH_NAMES = {"int1": "bool", "float8e5": "float8_e5m2", "float8e4nv": "float8_e4m3fn"}
+SETTINGS = {"TRITON_VERIFY_PASSES": "1", "TRITON_SIM_GLOBAL_RACES": "1"}
+IMPORTS = "import triton\nimport triton.language as tl\n\n\n"
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+
+    @property
+    def kind(self):
+        """What stays the same while the kernel shrinks."""
+        lines = self.message.splitlines()
+        line = lines[-1] if lines[0].startswith("CompilationError") else lines[0]
+        return re.sub(r"\S*/\S*|\b0x\w+|\d+|\b(?:in|out)_\w+", "", line)[:70]
+
+
+def choose_target(seed, environment=os.environ):
+    """Odd seeds simulate an H100 and even ones an A100, each with its own order of warps. A GPU runs them all."""
+    if triton.runtime.driver.default.get_active_torch_device().type == "cpu":
+        environment["TRITON_SIMULATE"] = "sm_90" if seed % 2 else "sm_80"
+        environment["TRITON_SIM_SEED"] = str(seed)
+    triton.knobs.refresh_knobs()
+
+
+def to_torch(tile, device):
+    dtype = getattr(torch, TORCH_NAMES.get(tile.dtype.name, tile.dtype.name))
+    return torch.from_numpy(tile.data).to(dtype).to(device)
+
+
+def load_kernel(source, folder):
+    path = Path(tempfile.mkdtemp(dir=folder)) / "kernel.py"
+    path.write_text(IMPORTS + source)
+    return runpy.run_path(str(path))["kernel"]
+
+
+def check(program, expected, folder):
+    """What is wrong with the launch of `program`, or None."""
+    device = triton.runtime.driver.active.get_active_torch_device()
+    tensors = {name: to_torch(buffer, device) for name, buffer in program.make_buffers().items()}
+    arguments = [(program.scalars | tensors)[name] for name in program.parameters]
+    try:
+        load_kernel(program.source(), folder)[(program.grid,)](*arguments, **program.options)
+    except triton.OutOfResources:
+        return None
+    except Exception as error:
+        return Failure(f"{type(error).__name__}: {error}")
+    for name, want in expected.items():
+        got = tensors[name].cpu()
+        got = (got.double() if want.dtype.exact else got).numpy()
+        if (wrong := np.flatnonzero(got != want.data)).size:
+            first = wrong[0]
+            return Failure(
+                f"wrong result\n{name}[{first}] is {got[first]}, not {want.data[first]}; {wrong.size} differ"
+            )
+    return None
+
+
+def _edits(statement):
+    """What may stand in the place of `statement`, the boldest first."""
+    yield ()
+    if statement.plainer and statement.plainer != statement.text:
+        yield (replace(statement, text=statement.plainer),)
+    for part in ("body", "otherwise"):
+        if block := getattr(statement, part):
+            yield block
+            yield from ((replace(statement, **{part: smaller}),) for smaller in _smaller_blocks(block))
+    if unmasked := re.fullmatch(r"(tl\.store\(.*?, v\d+), mask=.*", statement.text):
+        yield (replace(statement, text=unmasked[1] + ")"),)
+
+
+def _smaller_blocks(block):
+    for index in reversed(range(len(block))):
+        for replacement in _edits(block[index]):
+            yield (*block[:index], *replacement, *block[index + 1 :])
+
+
+def _smaller_programs(program):
+    if program.grid > 1:
+        yield replace(program, grid=1)
+    for statements in _smaller_blocks(program.statements):
+        yield replace(program, statements=statements)
+
+
+def _has_no_endless_loop(program):
+    return all(f"{counter} += 1" in program.body for counter in re.findall(r"while (\w+)", program.body))
+
+
+def shrink(program, failure, folder):
+    """The smallest program found that fails as `program` does, and its failure."""
+    position, shrunk = 0, False
+    while True:
+        candidates = list(_smaller_programs(program))
+        for index, candidate in enumerate(candidates[position:], position):
+            try:
+                expected = candidate.evaluate() if _has_no_endless_loop(candidate) else None
+            except (oracle.Unspecified, NameError, SyntaxError):
+                continue
+            if expected is not None and (found := check(candidate, expected, folder)) and found.kind == failure.kind:
+                program, failure, position, shrunk = candidate, found, index, True
+                break
+        else:
+            if not shrunk:
+                return program, failure
+            position, shrunk = 0, False
+
+
+def describe(program, failure):
+    scalars = {name: value for name, value in program.scalars.items() if name in program.parameters}
+    launch = f"seed {program.seed}, grid ({program.grid},), {program.options}, {scalars}"
+    return f"{launch}\n{program.source()}\n{failure.message}"

@@ -1,0 +1,54 @@
+"""A quick, fixed share of each fuzzer."""
+
+import os
+from collections import Counter
+from dataclasses import replace
+from unittest import mock
+
+import pytest
+
+import triton
+from fuzz import mutation, runner
+from fuzz.generator import generate
+from fuzz.program import Statement
+
+
+@pytest.fixture
+def all_checks():
+    with mock.patch.dict(os.environ, runner.SETTINGS):
+        yield
+    triton.knobs.refresh_knobs()
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_random_kernel(seed, all_checks, tmp_path):
+    runner.choose_target(seed)
+    program, expected = generate(seed)
+    failure = runner.check(program, expected, tmp_path)
+    assert failure is None, runner.describe(program, failure)
+
+
+def test_a_failure_is_found_and_shrunk(all_checks, tmp_path, monkeypatch):
+    """The compiler is shown `tl.minimum` where NumPy is shown `tl.maximum`."""
+    load_kernel = runner.load_kernel
+    monkeypatch.setattr(
+        runner, "load_kernel", lambda text, *rest: load_kernel(text.replace("tl.maximum(7", "tl.minimum(7"), *rest)
+    )
+    program, _ = generate(3)
+    planted = Statement("tl.store(out_int32 + pid, tl.maximum(7, pid))")
+    program = replace(program, statements=(Statement("if pid < 2:", (planted,)), *program.statements))
+    failure = runner.check(program, program.evaluate(), tmp_path)
+    assert failure.kind == "wrong result"
+    assert runner.shrink(program, failure, tmp_path)[0].statements == (planted,)
+
+
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
+@pytest.mark.parametrize("language", ["kernel", "ttir"])
+def test_mutants_get_a_result_or_a_diagnostic(language, tmp_path):
+    outcomes = Counter()
+    for seed in range(12):
+        for text, attempt in mutation.mutants(seed, language, tmp_path):
+            outcome = attempt()
+            assert not isinstance(outcome, runner.Failure), f"{text}\n{outcome.message}"
+            outcomes[outcome] += 1
+    assert outcomes["compiled"] > 10 and outcomes["refused"] > 10
