@@ -42,7 +42,19 @@ def _kind(token):
     return next(kind for kind in kinds if re.fullmatch(kind, token, re.DOTALL))
 
 
+def _rewire(text, random):
+    """Gives one op of the TTIR another operand of the same type, or one constant another value."""
+    types = dict(re.findall(r"(%\w+) = .* (\S+)\n", text))
+    spots = [*re.finditer(r"%\w+\b(?! =|:)", text), *re.finditer(r"(?:(?<=constant )|(?<=dense<))-?\d+\b(?!\.)", text)]
+    spot = random.choice(spots)
+    earlier = [name for name in types if types[name] == types.get(spot[0]) and text.index(f"{name} =") < spot.start()]
+    new = random.choice(earlier or [spot[0]]) if spot[0].startswith("%") else random.choice(NUMBERS)
+    return text[: spot.start()] + new + text[spot.end() :]
+
+
 def mutate(text, language, random):
+    if language == "ttir" and "%" in text and random.random() < 0.4:
+        return _rewire(_rewire(text, random), random)
     lines = text.splitlines(keepends=True)
     first = next(index for index, line in enumerate(lines) if re.match(r"def kernel|  tt\.func", line)) + 1
     vocabulary = [token for token in TOKEN.findall("".join(lines[first:])) if not token.isspace()]
