@@ -24,11 +24,7 @@ def _ordering(sem: str | None, scope: str | None) -> str:
 def _element(pointer: Any, kind: str) -> Any:
     element = checked_pointer(pointer, f"atomic_{kind}", writes=True).dtype.element_ty
     narrow_too = kind == "cas" or (kind == "add" and element._floating)
-    if (
-        element.is_ptr()
-        or element.primitive_bitwidth < (16 if narrow_too else 32)
-        or (kind in ("and", "or", "xor") and element._floating)
-    ):
+    if element.is_ptr() or element.primitive_bitwidth < (16 if narrow_too else 32):
         raise TypeError(f"atomic_{kind} does not support {element}; keep the data in a 32- or 64-bit type that it does")
     return element
 
@@ -39,10 +35,14 @@ def _update(kind: str, pointer: tensor, value: tensor, mask: tensor, ordering: s
     )
 
 
-def _float_extreme(kind: str, pointer: tensor, value: tensor, mask: Any, ordering: str) -> Any:
-    """Floats order as signed integers where their sign is clear, and backwards as unsigned ones where it is set."""
+def _update_floats(kind: str, pointer: tensor, value: tensor, mask: Any, ordering: str) -> Any:
+    if kind == "add":
+        return _update("fadd", pointer, value, mask, ordering)
     integer = get_int_dtype(value.dtype.primitive_bitwidth, signed=True)
     pointer, bits = convert(pointer, pointer_type(integer)), reinterpret(value, integer)
+    if kind not in ("max", "min"):
+        return reinterpret(_update(kind, pointer, bits, mask, ordering), value.dtype)
+    # Floats order as signed integers where their sign is clear, and backwards as unsigned ones where it is set.
     negative = bits < 0
     if_clear = _update(kind, pointer, bits, mask & ~negative, ordering)
     if_set = _update("umin" if kind == "max" else "umax", pointer, bits, mask & negative, ordering)
@@ -53,11 +53,10 @@ def _atomic(kind: str, effect: str) -> Any:
     def function(pointer: Any, val: Any, mask: Any = None, sem: str | None = None, scope: str | None = None) -> Any:
         element, ordering = _element(pointer, kind), _ordering(sem, scope)
         pointer, val, mask = align_with_pointer(pointer, convert(val, element), *(checked_mask(mask) or [TRUE]))
-        if kind in ("max", "min"):
-            if element._floating:
-                return _float_extreme(kind, pointer, val, mask, ordering)
-            return _update(kind if element._signed else f"u{kind}", pointer, val, mask, ordering)
-        return _update("fadd" if kind == "add" and element._floating else kind, pointer, val, mask, ordering)
+        if element._floating and kind != "xchg":
+            return _update_floats(kind, pointer, val, mask, ordering)
+        is_unsigned_extreme = kind in ("max", "min") and not element._signed
+        return _update(f"u{kind}" if is_unsigned_extreme else kind, pointer, val, mask, ordering)
 
     function.__name__ = function.__qualname__ = f"atomic_{kind}"
     function.__doc__ = f"""Atomically {effect} where `mask` is true, and return the old values.

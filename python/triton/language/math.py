@@ -8,7 +8,7 @@ from . import arithmetic
 from .builder import intrinsic
 from .casts import convert, reinterpret
 from .dtypes import dtype, float32, float64, uint8
-from .promotion import element_of, promote, to_tensor
+from .promotion import element_of, promote, promote_weakly, to_tensor
 from .shapes import aligned
 from .tensors import Constant, emit, known, method, tensor
 
@@ -76,9 +76,10 @@ def fdiv(x: Any, y: Any, ieee_rounding: bool = False) -> Any:
     """The quotient of floats, which for fp32 is approximate unless `ieee_rounding` is set."""
     if not (element_of(x)._floating and element_of(y)._floating):
         raise TypeError(f"fdiv takes floats, not {element_of(x)} and {element_of(y)}; use / on integers")
-    if ieee_rounding and promote(element_of(x), element_of(y)) is not float64:
-        return div_rn(convert(x, float32), convert(y, float32))
-    return to_tensor(x) / to_tensor(y)
+    element = promote_weakly(x, y)
+    if ieee_rounding and element is not float64:
+        return convert(div_rn(convert(x, float32), convert(y, float32)), element)
+    return convert(arithmetic.apply("/", x, y, float64 if element is float64 else float32), element)
 
 
 @intrinsic

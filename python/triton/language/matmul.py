@@ -48,11 +48,11 @@ def _accumulator_type(a: Any, b: Any, wanted: Any) -> Any:
         return int32
     if not a._floating:
         raise TypeError(f"dot takes floats or int8, not {a}")
-    if wanted is bfloat16:
-        raise TypeError("dot cannot accumulate in bf16; use fp32 and convert the result with .to(tl.bfloat16)")
-    if a is float64:
-        return float64
-    return float16 if wanted is float16 and a not in (float32, bfloat16) else float32
+    if wanted is not bfloat16 and a in (bfloat16, float32, float64):
+        return float64 if a is float64 else float32
+    if wanted not in (float16, float32):
+        raise TypeError(f"dot cannot accumulate {a} in {wanted}; use fp32 and convert the result with .to(...)")
+    return wanted
 
 
 @intrinsic

@@ -49,11 +49,13 @@ def reduce_or(input: Any, axis: Any, keep_dims: bool = False) -> Any:
     return reduce_all([to_tensor(input)], axis, operator.or_, keep_dims)[0]
 
 
+def widened(x: tensor) -> Any:
+    """`x` in the type that its extremes have: narrow types become fp32 or int32."""
+    return x if x.dtype.primitive_bitwidth >= 32 else convert(x, float32 if x.dtype._floating else int32)
+
+
 def _extreme(symbol: str, input: Any, axis: Any, keep_dims: bool) -> Any:
-    x = to_tensor(input)
-    if x.dtype.primitive_bitwidth < 32:
-        x = convert(x, float32 if x.dtype._floating else int32)
-    return reduce_all([x], axis, lambda a, b: apply(symbol, a, b, a.dtype), keep_dims)[0]
+    return reduce_all([widened(to_tensor(input))], axis, lambda a, b: apply(symbol, a, b, a.dtype), keep_dims)[0]
 
 
 def _extreme_and_index(symbol: str, input: Any, axis: Any, leftmost: bool, keep_dims: bool) -> Tuple:

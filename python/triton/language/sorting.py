@@ -16,6 +16,7 @@ from .casts import convert, reinterpret
 from .constants import static_int
 from .dtypes import get_int_dtype, int1, int8, int64
 from .promotion import to_tensor
+from .reductions import widened
 from .regions import reduce_all
 from .shapes import arange, normal_axis, reshaped
 from .tensors import Constant, method, tensor
@@ -118,7 +119,8 @@ def sort_impl(x: Any, k: Any = None, dim: Any = None, descending: Any = False) -
         cube.keep_smaller(kept)
         if kept:
             cube.merge_alternately(kept)
-    return _from_keys(cube.tile(), x.dtype, descending)
+    result = _from_keys(cube.tile(), x.dtype, descending)
+    return result if result.dims == x.dims else widened(result)
 
 
 @method
@@ -129,7 +131,7 @@ def sort(x: Any, dim: Any = None, descending: Any = False) -> Any:
 
 @intrinsic
 def topk(x: Any, k: Any, dim: Any = None) -> Any:
-    """The `k` largest elements along `dim`, by default the last axis, largest first."""
+    """The `k` largest elements along `dim`, by default the last axis, largest first. Types widen as in `max`."""
     return sort_impl(x, k, dim, descending=True)
 
 

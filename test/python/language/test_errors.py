@@ -68,7 +68,7 @@ MISTAKES = {
     "§tl.load(p, cache_modifier='.wb')": "must be one of '.ca', '.cg', '.cv'",
     "§tl.store(p, x)": "add offsets to the pointer",
     "§tl.store(c, 1)": "constant pointer",
-    "§tl.atomic_or(p, 1)": "does not support fp32",
+    "§tl.atomic_or(p.to(tl.pointer_type(tl.int8)), 1)": "does not support int8",
     "§tl.atomic_add(p, 1, sem='strong')": "sem must be one of",
     "§tl.multiple_of(i, (4, 4))": "one positive integer for each axis",
     "§tl.dot(x[:, None], x[:, None])": r"\[..., M, K\] and \[..., K, N\]",
