@@ -1,4 +1,4 @@
 nereid_library(NereidLayout
-  SOURCES BitMatrix.cpp Layout.cpp SharedLayout.cpp WarpConversion.cpp
+  SOURCES BitMatrix.cpp Combining.cpp Fragments.cpp Layout.cpp SharedLayout.cpp WarpConversion.cpp
   LINK LLVMSupport)
 target_include_directories(NereidLayout SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})

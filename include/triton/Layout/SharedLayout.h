@@ -30,6 +30,8 @@ struct SharedUser {
   BitList preferred = {};
   /// Tile bits that must be the lowest address bits, as for the vector of a `cp.async`.
   BitList contiguous = {};
+
+  bool operator==(const SharedUser &) const = default;
 };
 
 /// How a warp moves its registers to or from a shared layout.

@@ -110,6 +110,11 @@ Block *Emitter::newBlock(TypeRange arguments, unsigned levelsDown) {
   return block;
 }
 
+void Emitter::continueIn(Block *block) {
+  block->moveBefore(&kernel.getBody(), kernel.getBody().end());
+  setInsertionPointToEnd(block);
+}
+
 Value Emitter::numbered(const Key &key, function_ref<Value()> build) {
   if (Value known = values.lookup(key); known && depthOf(known) <= currentDepth)
     return known;
@@ -142,7 +147,7 @@ Registers Emitter::when(Value condition, function_ref<Registers()> body, ValueRa
     if (!getBlock()->mightHaveTerminator())
       LLVM::BrOp::create(*this, results, after);
   }
-  setInsertionPointToEnd(after);
+  continueIn(after);
   return Registers(after->getArguments());
 }
 
@@ -400,6 +405,13 @@ Registers Emitter::ptx(StringRef text, TypeRange results, ValueRange operands, E
   for (int64_t index : llvm::seq(int64_t(results.size())))
     outputs.push_back(LLVM::ExtractValueOp::create(*this, call.getRes(), index));
   return outputs;
+}
+
+Value Emitter::invariantPtx(StringRef text, Type result) {
+  Outer outermost(*this, 0);
+  auto identity = reinterpret_cast<uintptr_t>(getStringAttr(text).getAsOpaquePointer());
+  return numbered({TypeID::get<LLVM::InlineAsmOp>(), {}, {}, {}, result, identity},
+                  [&] { return ptx(text, result, {}, Effects::None).front(); });
 }
 
 LLVM::CallOp Emitter::callExternal(StringRef name, Type result, ValueRange arguments) {

@@ -84,6 +84,8 @@ public:
   /// type; 8-bit values have none. `initial`, if given, is what the results hold beforehand.
   Registers ptx(StringRef text, TypeRange results, ValueRange operands, Effects effects,
                 ValueRange initial = {});
+  /// Inline PTX that has no operands and always gives the same value, and so runs once.
+  Value invariantPtx(StringRef text, Type result);
   /// Calls the external function `name`, declaring it first. A null `result` means `void`.
   LLVM::CallOp callExternal(StringRef name, Type result, ValueRange arguments);
 
@@ -101,6 +103,9 @@ public:
 
   /// A new block, at the end of the kernel, that will be `levelsDown` scopes inside this one.
   Block *newBlock(TypeRange arguments = {}, unsigned levelsDown = 0);
+
+  /// Goes on at the end of `block`, and moves it behind all the code so far.
+  void continueIn(Block *block);
 
   /// Marks the code behind the branch `entry` as conditional or as a loop while it is emitted.
   class Nested {

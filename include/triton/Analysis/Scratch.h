@@ -1,0 +1,30 @@
+// The shared memory that an op borrows while it runs.
+
+#pragma once
+
+#include "triton/Dialect/TritonGPU/IR/Dialect.h"
+#include "triton/Layout/Combining.h"
+
+namespace mlir::triton::gpu {
+
+/// Each tile in shared memory starts on a multiple of this, as vector accesses need.
+constexpr unsigned kScratchAlignment = 16;
+
+/// The bytes of scratch space that `op` needs, or zero. An op that needs any writes it, has a
+/// barrier and then reads it.
+unsigned getScratchBytes(Operation *op);
+
+/// The bytes that the buffer or scratch space of `op` takes.
+unsigned getSharedBytes(Operation *op);
+unsigned getSharedAlignment(Operation *op);
+
+/// How a reduce or scan passes partial results between warps, if it has to.
+std::optional<nereid::PartialExchange> getPartialExchange(Operation *op);
+
+/// The tile bits that a reduce or scan combines along.
+Bits getCombinedAxis(Operation *op);
+
+/// Whether only one of each set of replicas carries out the access `op`, while all use its result.
+bool sharesResultWithReplicas(Operation *op);
+
+} // namespace mlir::triton::gpu

@@ -1,0 +1,86 @@
+// The passes that prepare a kernel for layout assignment, and those that finish it afterwards.
+
+include "mlir/Pass/PassBase.td"
+
+class TTG_Pass<string name> : Pass<name, "::mlir::ModuleOp"> {
+  let dependentDialects = ["::mlir::triton::gpu::TritonGPUDialect"];
+}
+
+def ScalarizeIncrementsPass : TTG_Pass<"ttg-scalarize-increments"> {
+  let summary = "Makes loops carry a scalar offset instead of a tile of addresses";
+  let description = [{
+    A tile of pointers or integers to which each trip adds one amount is rebuilt from its initial
+    value and the sum so far. It is then free to recompute in any layout. Changes no result.
+
+    ```mlir
+    scf.for ... iter_args(%p = %first) { ...; scf.yield tt.addptr(%p, tt.splat(%step)) }
+    // becomes
+    scf.for ... iter_args(%sum = %c0) { %p = tt.addptr(%first, tt.splat(%sum)); ...
+                                        scf.yield arith.addi(%sum, arith.extsi(%step)) }
+    ```
+  }];
+}
+
+def CheckIndexDivisionPass : TTG_Pass<"ttg-check-index-division"> {
+  let summary = "Tests at run time that the indices which vector accesses rest on are not negative";
+  let description = [{
+    `index % n` runs through consecutive values only while `index` is not negative. Where `index`
+    is built from program ids, so that only an overflow or a negative divisor could make it so, and
+    the result goes into an address or a mask, the op gets `ttg.checked`: the access may be a vector,
+    and a negative index traps. Any other signed division keeps its scalar accesses.
+  }];
+}
+
+def PrepareDotsPass : TTG_Pass<"ttg-prepare-dots"> {
+  let summary = "Widens the 8-bit float operands that the target's tensor cores cannot take";
+  let description = [{
+    Both kinds of 8-bit float are exact in `f16`, so this changes no result.
+  }];
+}
+
+def PipelinePass : TTG_Pass<"ttg-pipeline"> {
+  let summary = "Fetches a loop's tiles some trips ahead, into shared memory";
+  let description = [{
+    Applies to the loads that feed a dot, and to all loads of a loop with `tt.num_stages`. A copy of
+    the code that computes their addresses runs ahead of the loop and fills a ring of buffers, at
+    one barrier a trip. A loop around a single dot also fetches each step's fragments during the
+    step before, across trips. A load stays as it is if the loop may write what it reads.
+    Changes no result.
+
+    ```mlir
+    scf.for { ttg.async_copy ...; ttg.async_commit }   // fills every slot
+    ttg.async_wait; gpu.barrier
+    scf.for {
+      tt.dot(ttg.local_load, ttg.local_load)
+      ttg.async_wait; gpu.barrier                      // the next slot is full, and this one free
+      ttg.async_copy ...; ttg.async_commit
+    }
+    ```
+  }];
+}
+
+def MarkUnstableLoadsPass : TTG_Pass<"ttg-mark-unstable-loads"> {
+  let summary = "Finds the loads whose replicas could disagree";
+  let description = [{
+    A volatile load, or a scalar load from memory that the kernel writes, gets `ttg.load_once`, so
+    that a value which may steer control flow is the same in every thread.
+  }];
+}
+
+def AllocateSharedPass : TTG_Pass<"ttg-allocate-shared"> {
+  let summary = "Places buffers and scratch space in shared memory";
+  let description = [{
+    Sets `ttg.offset` on each op and `ttg.shared` on the module. Space is reused by liveness, except
+    that neighbouring ops get separate space, which saves a barrier, as long as no fewer programs
+    stay resident. A large conversion is made in rounds for the same end.
+  }];
+}
+
+def PlaceBarriersPass : TTG_Pass<"ttg-place-barriers"> {
+  let summary = "Inserts the barriers that order accesses by different threads";
+  let description = [{
+    Separates overlapping accesses to shared memory; a load and a store through a common argument,
+    unless each address belongs to one thread; atomics that order the whole program from the
+    accesses that they order; and an assertion from the accesses that it guards.
+  }];
+}

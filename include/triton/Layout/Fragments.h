@@ -1,0 +1,58 @@
+#pragma once
+
+#include "triton/Layout/Layout.h"
+
+namespace nereid {
+
+/// The tile bits of the three tiles of `c += a @ b`, each with an optional batch axis in front.
+struct DotBits {
+  DotBits(Shape a, Shape b);
+
+  unsigned batch, m, n, k;
+
+  /// Bit `i` of a coordinate as a tile bit of `c`, `a` or `b`; zero if the extent is too small.
+  Bits rowOfC(unsigned i) const { return i < m ? Bits(1) << (n + i) : 0; }
+  Bits columnOfC(unsigned i) const { return i < n ? Bits(1) << i : 0; }
+  Bits depthOfA(unsigned i) const { return i < k ? Bits(1) << i : 0; }
+  Bits depthOfB(unsigned i) const { return i < k ? Bits(1) << (n + i) : 0; }
+
+  /// From an element of `c` to the start of the row of `a`, or the column of `b`, that it needs.
+  BitMatrix rowInA() const;
+  BitMatrix columnInB() const;
+};
+
+/// The layouts of `mma.sync`, as the PTX ISA gives them. One instruction makes a 16x8 piece of the
+/// accumulator, of which a lane holds two neighbouring columns in rows eight apart.
+///
+/// A tile smaller than an instruction fills the remaining lanes with replicas.
+class MmaFragments {
+public:
+  MmaFragments(const DotBits &dot, unsigned operandBytes);
+
+  /// The bits of `k` that one instruction covers.
+  static unsigned depthBits(unsigned operandBytes);
+
+  /// Every way to deal whole instructions to the warps along the rows and columns.
+  llvm::SmallVector<Layout> accumulators(unsigned warpBits) const;
+  bool isAccumulator(const Layout &layout) const;
+  /// The accumulator whose warps hold `warps`, and as many columns as are left for the rest.
+  Layout accumulatorWith(llvm::ArrayRef<Bits> warps) const;
+
+  Layout operandA(const Layout &accumulator) const;
+  Layout operandB(const Layout &accumulator) const;
+
+  /// The tile bits that number one instruction's values, in the order of its operands.
+  BitList valuesOfA() const;
+  BitList valuesOfB() const;
+  BitList valuesOfC() const;
+
+private:
+  Bits withinInstruction() const;
+
+  DotBits dot;
+  /// The bits of `k` that lie within one 32-bit register.
+  unsigned wordBits;
+  bool isDouble;
+};
+
+} // namespace nereid

@@ -1,0 +1,3 @@
+nereid_mlir_library(NereidAnalysis
+  SOURCES AxisAnalysis.cpp AxisInfo.cpp DotUnit.cpp Joins.cpp PointerRoots.cpp Scratch.cpp
+  LINK NereidTritonGPUIR)

@@ -1,0 +1,71 @@
+#include "triton/Analysis/DotUnit.h"
+
+#include "triton/Analysis/Joins.h"
+
+using namespace nereid;
+
+namespace mlir::triton::gpu {
+
+DotBits getDotBits(Operation *dot) {
+  return {getShape(dot->getOperand(0).getType()), getShape(dot->getOperand(1).getType())};
+}
+
+std::optional<MmaFragments> getMmaFragments(DotOp dot) {
+  Type operand = getElementTypeOrSelf(dot.getA());
+  unsigned bytes = getElementBytes(operand);
+  bool hasInstruction = operand.isF32() ? dot.getInputPrecision() == InputPrecision::TF32
+                                        : operand.isInteger(8) || isa<FloatType>(operand);
+  if (isa<FloatType>(operand) && bytes == 1)
+    hasInstruction = Launch(dot).target.hasFp8 && getElementTypeOrSelf(dot.getType()).isF32();
+  DotBits bits = getDotBits(dot);
+  if (!hasInstruction || bits.k < MmaFragments::depthBits(bytes))
+    return std::nullopt;
+  return MmaFragments(bits, bytes);
+}
+
+std::array<Layout, 2> getOperandLayouts(DotOp dot, const Layout &accumulator) {
+  if (std::optional<MmaFragments> mma = getMmaFragments(dot))
+    return {mma->operandA(accumulator), mma->operandB(accumulator)};
+  DotBits bits = getDotBits(dot);
+  return {accumulator.mapped(bits.rowInA(), getTileBits(dot.getA().getType())),
+          accumulator.mapped(bits.columnInB(), getTileBits(dot.getB().getType()))};
+}
+
+StringRef getFactorTypeName(Type tile) {
+  return llvm::TypeSwitch<Type, StringRef>(getElementTypeOrSelf(tile))
+      .Case([](Float8E4M3FNType) { return "e4m3"; })
+      .Case([](Float8E5M2Type) { return "e5m2"; })
+      .Case([](Float16Type) { return "f16"; })
+      .Case([](BFloat16Type) { return "bf16"; })
+      .Case([](Float32Type) { return "tf32"; })
+      .Case([](Float64Type) { return "f64"; })
+      .Default("s8");
+}
+
+StringRef getSumTypeName(Type tile) {
+  Type type = getElementTypeOrSelf(tile);
+  return type.isF32() ? "f32" : type.isInteger() ? "s32" : getFactorTypeName(type);
+}
+
+SharedUser getSharedUser(Operation *op) {
+  if (auto copy = dyn_cast<AsyncCopyOp>(op)) {
+    Layout layout = getLayout(copy.getPtr());
+    return {layout, false, {}, BitList(layout.registerPrefix(getVectorBits(op)))};
+  }
+  if (auto store = dyn_cast<LocalStoreOp>(op))
+    return {getLayout(store.getSrc()), Launch(op).target.hasStmatrix};
+
+  // Fragments that are loaded in the order of an instruction's operands need no moves.
+  SharedUser user{getLayout(op->getResult(0)), true};
+  for (OpOperand &use : op->getUses()) {
+    SmallVector<Value, 2> carried = getJoinedValues(use);
+    OpOperand *last = carried.empty() || carried[0].use_empty() ? &use : &*carried[0].use_begin();
+    auto dot = dyn_cast<DotOp>(last->getOwner());
+    std::optional<MmaFragments> mma = dot ? getMmaFragments(dot) : std::nullopt;
+    if (mma && last->getOperandNumber() < 2)
+      user.preferred = last->getOperandNumber() == 0 ? mma->valuesOfA() : mma->valuesOfB();
+  }
+  return user;
+}
+
+} // namespace mlir::triton::gpu

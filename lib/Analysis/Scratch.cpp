@@ -1,0 +1,62 @@
+#include "triton/Analysis/Scratch.h"
+
+#include "triton/Layout/WarpConversion.h"
+
+using namespace nereid;
+
+namespace mlir::triton::gpu {
+
+Bits getCombinedAxis(Operation *op) {
+  auto reduce = dyn_cast<ReduceOp>(op);
+  return axisBits(getShape(op->getOperand(0).getType()),
+                  reduce ? reduce.getAxis() : cast<ScanOp>(op).getAxis());
+}
+
+std::optional<PartialExchange> getPartialExchange(Operation *op) {
+  Layout source = getLayout(op->getOperand(0));
+  Bits axis = getCombinedAxis(op);
+  if (!crossesWarps(source, axis))
+    return std::nullopt;
+  return isa<ScanOp>(op) ? planScanExchange(source, axis)
+                         : planReduceExchange(source, axis, getLayout(op->getResult(0)));
+}
+
+bool sharesResultWithReplicas(Operation *op) {
+  bool runsOnce = isa<AtomicRMWOp, AtomicCASOp>(op) || op->hasAttr(kLoadOnceAttr);
+  return runsOnce && !op->use_empty() && getLayout(op->getResult(0)).replicaBits() != 0;
+}
+
+unsigned getScratchBytes(Operation *op) {
+  if (auto convert = dyn_cast<ConvertLayoutOp>(op)) {
+    Type type = convert.getType();
+    if (planUnlessShared(getLayout(convert.getSrc()), getLayout(convert), getElementBytes(type)))
+      return 0;
+    return getTileBytes(type) >> std::popcount(convert.getRounds());
+  }
+  if (isa<ReduceOp, ScanOp>(op)) {
+    unsigned bytes = 0;
+    if (std::optional<PartialExchange> exchange = getPartialExchange(op))
+      for (Type type : op->getOperandTypes())
+        bytes += llvm::alignTo(getElementBytes(type) << exchange->from.tileBits(), kScratchAlignment);
+    return bytes;
+  }
+  if (auto gather = dyn_cast<GatherOp>(op))
+    return getTileBytes(gather.getSrc().getType());
+  if (isa<HistogramOp>(op) ||
+      (sharesResultWithReplicas(op) && getLayout(op->getResult(0)).replicaBits() >= kWarpSize))
+    return getTileBytes(op->getResult(0).getType());
+  return 0;
+}
+
+unsigned getSharedBytes(Operation *op) {
+  if (auto alloc = dyn_cast<AllocOp>(op))
+    return alloc.getType().getSlots() * getTileBytes(alloc.getType().getTile());
+  return getScratchBytes(op);
+}
+
+unsigned getSharedAlignment(Operation *op) {
+  constexpr unsigned kBankRowBytes = 128;
+  return isa<AllocOp>(op) ? kBankRowBytes : kScratchAlignment;
+}
+
+} // namespace mlir::triton::gpu

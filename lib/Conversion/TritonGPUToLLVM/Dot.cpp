@@ -1,0 +1,145 @@
+// Matrix products on `mma.sync`, or on fused multiply-adds where there is no such instruction.
+
+#include "Threads.h"
+
+#include "triton/Analysis/DotUnit.h"
+#include "triton/Conversion/TritonGPUToLLVM/ScalarLowering.h"
+
+using namespace nereid;
+
+namespace mlir::triton::gpu {
+namespace {
+
+class MmaEmitter {
+public:
+  MmaEmitter(Lowering &lowering, DotOp op, const MmaFragments &mma)
+      : lowering(lowering), op(op), mma(mma), bits(getDotBits(op)), layout(getLayout(op)),
+        stepBits(MmaFragments::depthBits(getElementBytes(op.getA().getType()))),
+        pieces(subsetsOf(layout.inRegisters() & ~unionOf(mma.valuesOfC()))) {}
+
+  Registers run();
+
+private:
+  Registers wordsOf(Value tile, Bits first, ArrayRef<Bits> values);
+  /// The words of both factors for each piece of the accumulator, at one step along `k`.
+  SmallVector<Registers, 0> fetch(unsigned step);
+  std::string getInstruction(unsigned sums) const;
+
+  Lowering &lowering;
+  mutable DotOp op;
+  const MmaFragments &mma;
+  DotBits bits;
+  Layout layout;
+  unsigned stepBits;
+  SmallVector<Bits> pieces;
+};
+
+Registers MmaEmitter::wordsOf(Value tile, Bits first, ArrayRef<Bits> values) {
+  return lowering.emit.toWords(llvm::map_to_vector(
+      spannedOffsets(first, values), [&](Bits offset) { return lowering.get(tile, offset); }));
+}
+
+SmallVector<Registers, 0> MmaEmitter::fetch(unsigned step) {
+  BitMatrix rowInA = bits.rowInA();
+  BitMatrix columnInB = bits.columnInB();
+  DenseMap<Bits, Registers> rows;
+  DenseMap<Bits, Registers> columns;
+  SmallVector<Registers, 0> factors;
+  for (Bits piece : pieces) {
+    Registers &a = rows[rowInA(piece)];
+    if (a.empty())
+      a = wordsOf(op.getA(), rowInA(piece) | step << stepBits, mma.valuesOfA());
+    Registers &b = columns[columnInB(piece)];
+    if (b.empty())
+      b = wordsOf(op.getB(), columnInB(piece) | step << (stepBits + bits.n), mma.valuesOfB());
+    llvm::append_range(factors.emplace_back(a), b);
+  }
+  return factors;
+}
+
+std::string MmaEmitter::getInstruction(unsigned sums) const {
+  bool isDouble = getElementTypeOrSelf(op.getA()).isF64();
+  unsigned wordsOfA = isDouble ? 1 : 4;
+  unsigned wordsOfB = isDouble ? 1 : 2;
+  return llvm::formatv("mma.sync.aligned.m{0}n8k{1}.row.col.{2}.{3}.{4}.{2} {5}, {6}, {7}, {8};",
+                       isDouble ? 8 : 16, 1U << stepBits, getSumTypeName(op.getType()),
+                       getFactorTypeName(op.getA().getType()), getFactorTypeName(op.getB().getType()),
+                       operandList(0, sums, true), operandList(sums, wordsOfA, true),
+                       operandList(sums + wordsOfA, wordsOfB, true),
+                       operandList(sums + wordsOfA + wordsOfB, sums, true));
+}
+
+Registers MmaEmitter::run() {
+  Emitter &emit = lowering.emit;
+  BitList values = mma.valuesOfC();
+  Type type = convertElementType(op.getType());
+  auto sums = llvm::map_to_vector<0>(pieces, [&](Bits piece) { return wordsOf(op.getC(), piece, values); });
+  SmallVector<Type> types(ValueRange(sums.front()).getTypes());
+  std::string instruction = getInstruction(types.size());
+
+  // Factors that are still in shared memory are fetched one step ahead of their use.
+  unsigned steps = 1U << (bits.k - stepBits);
+  SmallVector<Registers, 0> next = fetch(0);
+  for (unsigned step : llvm::seq(steps)) {
+    SmallVector<Registers, 0> factors = std::exchange(next, {});
+    if (step + 1 < steps)
+      next = fetch(step + 1);
+    for (auto [sum, operands] : llvm::zip(sums, factors)) {
+      llvm::append_range(operands, sum);
+      sum = emit.ptx(instruction, types, operands, Emitter::Effects::Some);
+    }
+  }
+
+  Registers elements(layout.numRegisters());
+  for (auto [piece, sum] : llvm::zip(pieces, sums))
+    for (auto [offset, element] :
+         llvm::zip(spannedOffsets(piece, values), emit.fromWords(sum, type, 1U << values.size())))
+      elements[layout.registerOf(offset)] = element;
+  return elements;
+}
+
+Registers multiplyAndAdd(Lowering &lowering, DotOp op) {
+  Emitter &emit = lowering.emit;
+  Type resultType = getElementTypeOrSelf(op.getType());
+  Type sumType = resultType.isF16() ? emit.getF32Type() : resultType;
+  DenseMap<Value, Value> widened;
+  auto widen = [&](Value tile, Bits offset) {
+    Value element = lowering.get(tile, offset);
+    Type type = getElementTypeOrSelf(tile);
+    if (type == sumType)
+      return element;
+    Value &wide = widened[element];
+    if (!wide)
+      wide = isa<IntegerType>(type) ? emit.resize(element, sumType, /*isSigned=*/true)
+                                    : convertFloats(emit, element, type, sumType).front();
+    return wide;
+  };
+
+  DotBits bits = getDotBits(op);
+  BitMatrix rowInA = bits.rowInA();
+  BitMatrix columnInB = bits.columnInB();
+  SmallVector<Bits> offsets = subsetsOf(getLayout(op).inRegisters());
+  Registers sums = llvm::map_to_vector(offsets, [&](Bits offset) { return widen(op.getC(), offset); });
+  for (Bits k : llvm::seq(Bits(1) << bits.k))
+    for (auto [sum, offset] : llvm::zip(sums, offsets)) {
+      Value a = widen(op.getA(), rowInA(offset) | k);
+      Value b = widen(op.getB(), columnInB(offset) | k << bits.n);
+      sum = isa<IntegerType>(sumType) ? emit.add(sum, emit.mul(a, b)) : LLVM::FMAOp::create(emit, a, b, sum);
+    }
+  return sumType == resultType ? sums : convertFloats(emit, sums, sumType, resultType);
+}
+
+} // namespace
+
+void lowerDot(Lowering &lowering, DotOp op) {
+  Layout layout = getLayout(op);
+  std::optional<MmaFragments> mma = getMmaFragments(op);
+  if ((mma && !mma->isAccumulator(layout)) || getLayout(op.getC()) != layout ||
+      getOperandLayouts(op, layout) != std::array{getLayout(op.getA()), getLayout(op.getB())}) {
+    op.emitOpError("has layouts that its instructions cannot take");
+    throw LoweringFailed();
+  }
+  lowering.set(op, mma ? MmaEmitter(lowering, op, *mma).run() : multiplyAndAdd(lowering, op));
+}
+
+} // namespace mlir::triton::gpu

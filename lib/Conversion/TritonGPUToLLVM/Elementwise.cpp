@@ -1,0 +1,223 @@
+// Ops that need no communication between threads.
+
+#include "Threads.h"
+
+#include "triton/Conversion/TritonGPUToLLVM/ScalarLowering.h"
+
+using namespace nereid;
+
+namespace mlir::triton::gpu {
+namespace {
+
+Value lowerScalarConstant(Emitter &emit, Attribute value) {
+  auto real = dyn_cast<FloatAttr>(value);
+  if (real && real.getType().getIntOrFloatBitWidth() == 8)
+    return emit.constant(emit.getIntegerAttr(emit.getI8Type(), real.getValue().bitcastToAPInt()));
+  return emit.constant(cast<TypedAttr>(value));
+}
+
+/// This thread's element of `table`, chosen by the thread bits from `threadBit` on.
+Value lookUp(Emitter &emit, DenseElementsAttr table, const Layout &layout, Bits offset,
+             unsigned threadBit) {
+  if (table.isSplat() || threadBit == layout.threads().size())
+    return lowerScalarConstant(emit, table.getValues<Attribute>()[offset]);
+  Value low = lookUp(emit, table, layout, offset, threadBit + 1);
+  Bits column = layout.threads()[threadBit];
+  if (!column)
+    return low;
+  Value high = lookUp(emit, table, layout, offset | column, threadBit + 1);
+  return emit.select(threadIdMatches(emit, Bits(1) << threadBit), low, high);
+}
+
+SmallVector<Registers> applyToRegisters(Emitter &emit, Operation *op, ArrayRef<Registers> operands) {
+  FailureOr<SmallVector<Registers>> results = lowerElementwise(emit, op, operands);
+  if (failed(results))
+    throw LoweringFailed();
+  return std::move(*results);
+}
+
+/// Whether `op` is the kind of arithmetic that addresses and masks are made of.
+bool isIndexArithmetic(Operation *op) {
+  auto isIndexType = [](Type type) {
+    type = getElementTypeOrSelf(type);
+    return isa<PointerType>(type) || type.isInteger(1) || type.isInteger(32) || type.isInteger(64);
+  };
+  return isa<AddPtrOp>(op) ||
+         (op->getNumResults() == 1 && isa<arith::ArithDialect>(op->getDialect()) &&
+          llvm::all_of(op->getOperandTypes(), isIndexType) && isIndexType(op->getResult(0).getType()));
+}
+
+/// One element of index arithmetic.
+class IndexElement {
+public:
+  IndexElement(Lowering &lowering, Operation *op) : lowering(lowering), op(op) {}
+
+  Value operator()(Bits offset) {
+    Emitter &emit = lowering.emit;
+    Value result = op->getResult(0);
+    // Along an exact bit, an element is its neighbour plus a constant.
+    if (const AxisInfo *info = offset ? &lowering.axes[result] : nullptr; info && (offset & info->exact)) {
+      Value first = lowering.get(result, offset & ~info->exact);
+      int64_t distance = info->offsetOf(offset);
+      return isa<IntegerType>(first.getType()) ? emit.add(first, emit.integer(first.getType(), distance))
+                                               : emit.advance(first, emit.i64(distance), 1);
+    }
+    SmallVector<Registers, 3> operands;
+    for (Value operand : op->getOperands())
+      operands.push_back({lowering.get(operand, offset)});
+    if (isa<AddPtrOp>(op))
+      return emit.advance(operands[0][0], operands[1][0], getElementBytes(getPointeeType(result.getType())));
+    if (op->hasAttr(kCheckedAttr))
+      trapIfNegative(offset);
+    if (Value quotient = divideUnsigned(operands))
+      return quotient;
+    return applyToRegisters(emit, op, operands)[0][0];
+  }
+
+private:
+  void trapIfNegative(Bits offset) {
+    Value dividend = op->getOperand(0);
+    const AxisInfo &info = lowering.axes[dividend];
+    Value first = lowering.get(dividend, offset & ~info.findRun(info.width).bits);
+    if (llvm::is_contained(checked, first))
+      return;
+    checked.push_back(first);
+    Emitter &emit = lowering.emit;
+    ptxIf(emit, emit.icmp(LLVM::ICmpPredicate::slt, first, emit.zero(first.getType())), "trap;", {}, {});
+  }
+
+  /// Signed division by a constant takes extra steps for a sign that is often known.
+  Value divideUnsigned(ArrayRef<Registers> operands) {
+    if (!isa<arith::DivSIOp, arith::RemSIOp>(op) || lowering.isPerElement())
+      return {};
+    Emitter &emit = lowering.emit;
+    Value x = operands[0][0];
+    Value y = operands[1][0];
+    std::optional<APInt> divisor = Emitter::constantValue(y);
+    if (!divisor || !divisor->isStrictlyPositive() ||
+        !(op->hasAttr(kCheckedAttr) || lowering.axes[op->getOperand(0)].isNonNegative()))
+      return {};
+    if (isa<arith::DivSIOp>(op))
+      return divisor->isPowerOf2() ? emit.lshr(x, emit.integer(x.getType(), divisor->logBase2()))
+                                   : LLVM::UDivOp::create(emit, x, y);
+    return divisor->isPowerOf2() ? emit.bitAnd(x, emit.integer(x.getType(), divisor->getSExtValue() - 1))
+                                 : LLVM::URemOp::create(emit, x, y);
+  }
+
+  Lowering &lowering;
+  Operation *op;
+  Registers checked;
+};
+
+/// The register bit along which narrow `elements` already share a word, or else the lowest.
+Bits findPairing(ArrayRef<Value> elements) {
+  auto first = elements.front().getDefiningOp<LLVM::ExtractElementOp>();
+  for (Bits bit = 1; first && bit < elements.size(); bit *= 2)
+    if (auto other = elements[bit].getDefiningOp<LLVM::ExtractElementOp>();
+        other && other.getVector() == first.getVector() && other != first)
+      return bit;
+  return 1;
+}
+
+} // namespace
+
+void lowerConstant(Lowering &lowering, Operation *op) {
+  Emitter &emit = lowering.emit;
+  Value result = op->getResult(0);
+  lowering.defer(result, [&emit, op, result](Bits offset) {
+    // LLVM's poison would spread through a mask that the program trusts to hide it.
+    auto constant = dyn_cast<arith::ConstantOp>(op);
+    if (!constant)
+      return emit.zero(convertElementType(result.getType()));
+    auto table = dyn_cast<DenseElementsAttr>(constant.getValue());
+    if (table && !table.isSplat())
+      return lookUp(emit, table, getLayout(result), offset, 0);
+    return lowerScalarConstant(emit, table ? table.getSplatValue<Attribute>() : constant.getValue());
+  });
+}
+
+void lowerMakeRange(Lowering &lowering, MakeRangeOp op) {
+  Emitter &emit = lowering.emit;
+  lowering.defer(op, [&emit, threads = getLayout(op).threads(), start = op.getStart()](Bits offset) {
+    return emit.add(mapThreadId(emit, threads), emit.i32(start + offset));
+  });
+}
+
+void lowerRearrangement(Lowering &lowering, Operation *op) {
+  Value source = op->getOperand(0);
+  auto takeFrom = [&](Value result, const BitMatrix &map, Bits first) {
+    if (getLayout(result).mapped(map, getTileBits(source.getType())) != getLayout(source)) {
+      op->emitOpError("would move elements between threads: its layouts do not match");
+      throw LoweringFailed();
+    }
+    lowering.defer(result, [&lowering, source, map, first, result](Bits offset) {
+      Value element = lowering.get(source, map(offset) | first);
+      return isTile(result.getType()) ? element : lowering.emit.markUniform(element);
+    });
+  };
+  if (isa<SplatOp>(op)) {
+    lowering.defer(op->getResult(0), [element = lowering.get(source)](Bits) { return element; });
+  } else if (isa<JoinOp>(op)) {
+    lowering.defer(op->getResult(0), [&lowering, op](Bits offset) {
+      return lowering.get(op->getOperand(offset & 1), offset >> 1);
+    });
+  } else if (isa<SplitOp>(op)) {
+    for (OpResult half : op->getResults())
+      takeFrom(half, BitMatrix(splitBits(lowBits(getTileBits(half.getType())) << 1)),
+               half.getResultNumber());
+  } else {
+    takeFrom(op->getResult(0), getSourceMap(op).value_or(BitMatrix()), 0);
+  }
+}
+
+void lowerElementwiseOp(Lowering &lowering, Operation *op) {
+  if (isIndexArithmetic(op))
+    return lowering.defer(op->getResult(0), IndexElement(lowering, op));
+
+  Value first = op->getResult(0);
+  bool isScalar = !isa<RankedTensorType>(first.getType());
+  Bits held = isScalar ? 0 : getLayout(first).inRegisters();
+  Bits distinct = isScalar ? 0 : held & ~lowering.axes[first].constantBits();
+  SmallVector<Bits> offsets = subsetsOf(distinct);
+  auto gather = [&](Value operand) {
+    return llvm::map_to_vector(offsets, [&](Bits offset) { return lowering.get(operand, offset); });
+  };
+  if (offsets.size() > 2 && op->getNumOperands() > 0) {
+    Bits paired = depositBits(findPairing(gather(op->getOperand(0))), distinct);
+    BitList order{paired};
+    llvm::append_range(order, splitBits(distinct & ~paired));
+    offsets = spannedOffsets(0, order);
+  }
+
+  SmallVector<Registers> operands = llvm::map_to_vector(op->getOperands(), gather);
+  for (auto [result, computed] :
+       llvm::zip(op->getResults(), applyToRegisters(lowering.emit, op, operands))) {
+    Registers elements(size_t(1) << std::popcount(held));
+    for (auto [offset, element] : llvm::zip(offsets, computed))
+      for (Bits repeat : subsetsOf(held & ~distinct))
+        elements[extractBits(offset | repeat, held)] = element;
+    lowering.set(result, std::move(elements));
+  }
+}
+
+void lowerMapElementwise(Lowering &lowering, MapElementwiseOp op) {
+  SmallVector<Registers> operands =
+      llvm::map_to_vector(op.getSrcs(), [&](Value tile) { return lowering.getAll(tile); });
+  size_t count = operands.front().size();
+  size_t pack = op.getPack();
+  SmallVector<Registers> results(op->getNumResults());
+  for (size_t first = 0; first < count; first += pack) {
+    // A thread with fewer elements than a pack takes repeats its last one.
+    Registers arguments;
+    for (const Registers &operand : operands)
+      for (size_t index : llvm::seq(first, first + pack))
+        arguments.push_back(operand[std::min(index, count - 1)]);
+    Registers values = lowering.runPerElement(op.getScalarOp(), arguments);
+    for (auto [index, result] : llvm::enumerate(results))
+      llvm::append_range(result, ArrayRef(values).slice(index * pack, std::min(pack, count - first)));
+  }
+  for (auto [result, elements] : llvm::zip(op->getResults(), results))
+    lowering.set(result, elements);
+}
+
+} // namespace mlir::triton::gpu

@@ -1,0 +1,207 @@
+#include "Lowering.h"
+
+#include "triton/Conversion/Passes.h"
+
+using namespace nereid;
+
+namespace mlir::triton::gpu {
+
+#define GEN_PASS_DEF_LOWERTOLLVMPASS
+#include "triton/Conversion/Passes.h.inc"
+
+Lowering::Lowering(FuncOp source, Emitter &emit)
+    : emit(emit), launch(source), axes(source, {.trustTileHints = false}) {
+  for (auto [argument, parameter] : llvm::zip(source.getArguments(), emit.kernel.getArguments()))
+    scalars[argument] = parameter;
+}
+
+Value Lowering::get(Value value, Bits offset) {
+  if (!isa<RankedTensorType>(value.getType()))
+    return scalars.at(value);
+  Tile &tile = *tiles.at(value);
+  Value &element = tile.elements[extractBits(offset, tile.inRegisters)];
+  if (!element) {
+    Emitter::Outer atDefinition(emit, tile.scopeDepth);
+    Location user = emit.getLoc();
+    emit.setLoc(value.getLoc());
+    element = tile.compute(offset);
+    emit.setLoc(user);
+  }
+  return element;
+}
+
+Registers Lowering::getAll(Value value) {
+  if (!isa<RankedTensorType>(value.getType()))
+    return {get(value)};
+  return llvm::map_to_vector(subsetsOf(tiles.at(value)->inRegisters),
+                             [&](Bits offset) { return get(value, offset); });
+}
+
+void Lowering::set(Value value, Registers registers) {
+  if (isa<RankedTensorType>(value.getType()))
+    tiles[value] = std::make_unique<Tile>(getLayout(value).inRegisters(), std::move(registers));
+  else
+    scalars[value] = registers.front();
+}
+
+void Lowering::defer(Value tile, std::function<Value(Bits)> compute) {
+  constexpr unsigned kLongestChain = 100;
+  if (!isa<RankedTensorType>(tile.getType())) {
+    Value scalar = compute(0);
+    scalars[tile] = scalar;
+    return;
+  }
+  unsigned chain = 0;
+  for (Value operand : tile.getDefiningOp()->getOperands())
+    if (auto found = tiles.find(operand); found != tiles.end())
+      chain = std::max(chain, found->second->chain);
+  Layout layout = getLayout(tile);
+  tiles[tile] = std::make_unique<Tile>(layout.inRegisters(), Registers(layout.numRegisters()),
+                                       std::move(compute), emit.depth(), chain + 1);
+  if (chain == kLongestChain)
+    set(tile, getAll(tile));
+}
+
+void Lowering::provide(Value tile, Bits offset, Value element) {
+  Tile &known = *tiles.at(tile);
+  known.elements[extractBits(offset, known.inRegisters)] = element;
+}
+
+Value Lowering::sharedBase() {
+  constexpr unsigned kSharedAddressSpace = 3;
+  constexpr unsigned kAlignment = 1024;
+  if (!shared) {
+    OpBuilder builder(emit.kernel);
+    auto memory = LLVM::GlobalOp::create(
+        builder, emit.kernel.getLoc(), LLVM::LLVMArrayType::get(emit.getI8Type(), 0),
+        /*isConstant=*/false, LLVM::Linkage::External, "__nereid_shared", Attribute(), kAlignment,
+        kSharedAddressSpace);
+    Emitter::Outer outermost(emit, 0);
+    shared = LLVM::PtrToIntOp::create(emit, emit.getI32Type(), LLVM::AddressOfOp::create(emit, memory));
+  }
+  return shared;
+}
+
+void Lowering::lowerBlock(Block &block) {
+  Location outer = emit.getLoc();
+  for (Operation &op : block.without_terminator()) {
+    emit.setLoc(op.getLoc());
+    lower(&op);
+  }
+  emit.setLoc(outer);
+}
+
+Registers Lowering::runPerElement(Region &region, ValueRange arguments) {
+  for (auto [parameter, argument] : llvm::zip(region.getArguments(), arguments))
+    scalars[parameter] = argument;
+  ++perElementDepth;
+  lowerBlock(region.front());
+  --perElementDepth;
+  return llvm::map_to_vector(region.front().getTerminator()->getOperands(),
+                             [&](Value result) { return get(result); });
+}
+
+void Lowering::lower(Operation *op) {
+  if (isElementwise(op))
+    return lowerElementwiseOp(*this, op);
+  auto by = [this]<typename Op>(void (*lowering)(Lowering &, Op)) {
+    return [this, lowering](Op typed) { lowering(*this, typed); };
+  };
+  auto run = [&](StringRef instruction) { emit.ptx(instruction, {}, {}, Emitter::Effects::Some); };
+  llvm::TypeSwitch<Operation *>(op)
+      .Case<arith::ConstantOp, ub::PoisonOp>(by(lowerConstant))
+      .Case<SplatOp, UnsplatOp, BroadcastOp, ExpandDimsOp, ReshapeOp, TransOp, JoinOp, SplitOp>(
+          by(lowerRearrangement))
+      .Case<AtomicRMWOp, AtomicCASOp>(by(lowerAtomic))
+      .Case(by(lowerMakeRange))
+      .Case(by(lowerMapElementwise))
+      .Case(by(lowerFor))
+      .Case(by(lowerWhile))
+      .Case(by(lowerIf))
+      .Case(by(lowerLoad))
+      .Case(by(lowerStore))
+      .Case(by(lowerAsyncCopy))
+      .Case(by(lowerLocalLoad))
+      .Case(by(lowerLocalStore))
+      .Case(by(lowerGather))
+      .Case(by(lowerHistogram))
+      .Case(by(lowerConvertLayout))
+      .Case(by(lowerReduce))
+      .Case(by(lowerScan))
+      .Case(by(lowerDot))
+      .Case(by(lowerAssert))
+      .Case(by(lowerPrint))
+      .Case([&](GetProgramIdOp id) { set(id, {emit.programId(unsigned(id.getAxis()))}); })
+      .Case([&](GetNumProgramsOp count) { set(count, {emit.numPrograms(unsigned(count.getAxis()))}); })
+      .Case([&](BarrierOp) { emit.barrier(); })
+      .Case([&](AsyncCommitOp) { run("cp.async.commit_group;"); })
+      .Case([&](AsyncWaitOp wait) {
+        run(llvm::formatv("cp.async.wait_group {0};", wait.getPending()).str());
+      })
+      // These matter only to analyses, or to the ops that use them.
+      .Case<LLVM::AssumeOp, AllocOp, ViewOp>([](Operation *) {})
+      .Default([](Operation *unknown) {
+        emitUserError(unknown->getLoc()) << unknown->getName() << " is not supported on GPUs";
+        throw LoweringFailed();
+      });
+}
+
+namespace {
+
+/// Refuses, before any code is made, tiles that no layout was chosen for or that are too large.
+LogicalResult checkTiles(FuncOp function) {
+  constexpr unsigned kMostValuesPerThread = 8192;
+  unsigned warpBits = Launch(function).warpBits();
+  auto check = [&](Operation *op) -> WalkResult {
+    for (Type type : op->getResultTypes()) {
+      auto tile = dyn_cast<RankedTensorType>(type);
+      if (!tile)
+        continue;
+      std::optional<Layout> layout = findLayout(tile);
+      if (!layout || layout->warpBits() != warpBits)
+        return op->emitOpError("needs a layout for the module's number of warps");
+      if (layout->numRegisters() > kMostValuesPerThread)
+        return emitUserError(op->getLoc())
+               << "each thread would hold " << layout->numRegisters()
+               << " values of this tile, and the limit is " << kMostValuesPerThread
+               << ": use a smaller block or more warps";
+    }
+    return WalkResult::advance();
+  };
+  return failure(function.walk(check).wasInterrupted());
+}
+
+LLVM::LLVMFuncOp declareKernel(FuncOp function) {
+  OpBuilder builder(function);
+  auto type = LLVM::LLVMFunctionType::get(
+      LLVM::LLVMVoidType::get(builder.getContext()),
+      llvm::map_to_vector(function.getArgumentTypes(), convertElementType));
+  auto kernel = LLVM::LLVMFuncOp::create(builder, function.getLoc(), function.getName(), type);
+  kernel->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), builder.getUnitAttr());
+  kernel->setAttr(NVVM::NVVMDialect::getReqntidAttrName(),
+                  builder.getDenseI32ArrayAttr(int32_t(Launch(function).numThreads())));
+  kernel.addEntryBlock(builder);
+  return kernel;
+}
+
+struct LowerToLLVM : impl::LowerToLLVMPassBase<LowerToLLVM> {
+  void runOnOperation() override {
+    for (FuncOp function : llvm::make_early_inc_range(getOperation().getOps<FuncOp>())) {
+      if (failed(checkTiles(function)))
+        return signalPassFailure();
+      Emitter emit(declareKernel(function), Launch(function).target);
+      try {
+        Lowering(function, emit).lowerBlock(function.getBody().front());
+      } catch (const LoweringFailed &) {
+        return signalPassFailure();
+      }
+      LLVM::ReturnOp::create(emit, ValueRange());
+      function.erase();
+      IRRewriter rewriter(&getContext());
+      (void)runRegionDCE(rewriter, emit.kernel.getBody());
+    }
+  }
+};
+
+} // namespace
+} // namespace mlir::triton::gpu

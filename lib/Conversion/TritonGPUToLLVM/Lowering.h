@@ -1,0 +1,97 @@
+// The state of one kernel's lowering, and the entry point of each op family.
+
+#pragma once
+
+#include "triton/Analysis/AxisInfo.h"
+#include "triton/Conversion/TritonGPUToLLVM/Emitter.h"
+
+namespace mlir::triton::gpu {
+
+/// Thrown once a diagnostic has been reported.
+struct LoweringFailed : std::exception {};
+
+/// Walks a kernel in program order and knows what each of its values has become.
+///
+/// A thread's elements of a tile are named by their tile offset, which has register bits only.
+class Lowering {
+public:
+  Lowering(FuncOp source, Emitter &emit);
+
+  Emitter &emit;
+  const Launch launch;
+  /// Without the hints on tiles: these facts decide values.
+  const AxisAnalysis axes;
+
+  Value get(Value value, Bits offset = 0);
+  /// In register order.
+  Registers getAll(Value value);
+  void set(Value value, Registers registers);
+  /// Leaves each element of `tile` to be computed when it is first asked for, at the place of its
+  /// op. Addresses and masks are thereby computed once for each vector.
+  void defer(Value tile, std::function<Value(Bits)> compute);
+  /// Supplies an element of a deferred tile that came with another.
+  void provide(Value tile, Bits offset, Value element);
+
+  /// Lowers the ops of `block` but for its terminator.
+  void lowerBlock(Block &block);
+  /// Runs the region of a reduce, scan or map on one set of scalars.
+  Registers runPerElement(Region &region, ValueRange arguments);
+  /// Whether scalars may differ between threads here.
+  bool isPerElement() const { return perElementDepth > 0; }
+
+  /// The address of the start of shared memory.
+  Value sharedBase();
+
+private:
+  struct Tile {
+    Bits inRegisters;
+    Registers elements;
+    std::function<Value(Bits)> compute = {};
+    unsigned scopeDepth = 0;
+    /// How many deferred ops deep `compute` may recurse.
+    unsigned chain = 0;
+  };
+
+  void lower(Operation *op);
+
+  DenseMap<Value, Value> scalars;
+  DenseMap<Value, std::unique_ptr<Tile>> tiles;
+  unsigned perElementDepth = 0;
+  Value shared;
+};
+
+// Elementwise.cpp
+void lowerConstant(Lowering &lowering, Operation *op);
+void lowerMakeRange(Lowering &lowering, MakeRangeOp op);
+void lowerRearrangement(Lowering &lowering, Operation *op);
+void lowerElementwiseOp(Lowering &lowering, Operation *op);
+void lowerMapElementwise(Lowering &lowering, MapElementwiseOp op);
+
+// ControlFlow.cpp
+void lowerFor(Lowering &lowering, scf::ForOp op);
+void lowerWhile(Lowering &lowering, scf::WhileOp op);
+void lowerIf(Lowering &lowering, scf::IfOp op);
+
+// GlobalMemory.cpp and Atomics.cpp
+void lowerLoad(Lowering &lowering, LoadOp op);
+void lowerStore(Lowering &lowering, StoreOp op);
+void lowerAsyncCopy(Lowering &lowering, AsyncCopyOp op);
+void lowerAtomic(Lowering &lowering, Operation *op);
+
+// SharedMemory.cpp and Lookups.cpp
+void lowerLocalLoad(Lowering &lowering, LocalLoadOp op);
+void lowerLocalStore(Lowering &lowering, LocalStoreOp op);
+void lowerGather(Lowering &lowering, GatherOp op);
+void lowerHistogram(Lowering &lowering, HistogramOp op);
+
+// One file each.
+void lowerConvertLayout(Lowering &lowering, ConvertLayoutOp op);
+void lowerReduce(Lowering &lowering, ReduceOp op);
+void lowerScan(Lowering &lowering, ScanOp op);
+void lowerDot(Lowering &lowering, DotOp op);
+
+// Reports.cpp
+void lowerAssert(Lowering &lowering, AssertOp op);
+void lowerPrint(Lowering &lowering, PrintOp op);
+
+} // namespace mlir::triton::gpu

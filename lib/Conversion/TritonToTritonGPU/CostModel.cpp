@@ -1,0 +1,177 @@
+#include "CostModel.h"
+
+#include "triton/Analysis/DotUnit.h"
+#include "triton/Analysis/Joins.h"
+#include "triton/Analysis/Scratch.h"
+#include "triton/Layout/WarpConversion.h"
+
+using namespace nereid;
+
+namespace mlir::triton::gpu {
+namespace {
+
+constexpr unsigned kVectorBytes = 16;
+constexpr uint64_t kSectorBytes = 32;
+constexpr uint64_t kLineBytes = 128;
+constexpr Cost kShuffleAndCombine = 4;
+constexpr Cost kExchange = 56;
+/// Copies narrower than a word do not exist.
+constexpr Cost kImpossible = 1 << 24;
+
+/// Each loop is taken to run eight trips.
+Cost weight(unsigned loopDepth) { return Cost(1) << (3 * std::min(loopDepth, 5U)); }
+
+uint64_t distance(const AxisInfo &address, Bits bit) {
+  int64_t stride = address.strideOf(bit);
+  return stride < 0 ? -uint64_t(stride) : uint64_t(stride);
+}
+
+/// The tile bits from the nearest in memory to the farthest, as far as that is known. Bits along
+/// which nothing is known follow in the tile's own order, and those that repeat an address last.
+BitList nearestFirst(const AxisInfo &address) {
+  BitList order = splitBits(lowBits(address.strides.size()));
+  llvm::stable_sort(order, [&](Bits a, Bits b) {
+    return distance(address, a) - 1 < distance(address, b) - 1;
+  });
+  return order;
+}
+
+/// How many aligned blocks of `bytes` the elements spanned by `bits` touch.
+Cost countBlocks(const AxisInfo &address, Bits bits, uint64_t bytes) {
+  return Cost(1) << llvm::count_if(splitBits(bits),
+                                   [&](Bits bit) { return distance(address, bit) >= bytes; });
+}
+
+Cost ofCombining(Operation *op, const Layout &layout) {
+  Bits axis = getCombinedAxis(op);
+  // A scan keeps a total for each run of registers, and a reduction one for them all.
+  Bits firstRun = axis & (lowestBit(axis & ~layout.inRegisters()) - 1);
+  Bits combined = (isa<ScanOp>(op) ? firstRun : axis) & layout.inRegisters();
+  Cost partials = layout.numRegisters() >> std::popcount(combined);
+  Cost cost = layout.numRegisters() +
+              partials * std::popcount(layout.inLanes() & axis) * kShuffleAndCombine;
+  return cost * op->getNumOperands() + (crossesWarps(layout, axis) ? kExchange + 2 * partials : 0);
+}
+
+} // namespace
+
+bool hasFlexibleResult(const Node &node, const Layout &layout) {
+  return isa_and_nonnull<ReduceOp>(node.op) && crossesWarps(layout, getCombinedAxis(node.op));
+}
+
+CostModel::CostModel(const LayoutGraph &graph, const AxisAnalysis &axes, const Launch &launch)
+    : graph(graph), axes(axes), launch(launch) {}
+
+Cost CostModel::ofAccess(Operation *op, const Layout &layout) const {
+  GlobalAccess access = *GlobalAccess::of(op);
+  const AxisInfo &address = axes[access.pointer];
+  BitList vector = getVectorBits(op);
+  Bits spanned = unionOf(layout.registerPrefix(vector));
+  if (isa<AsyncCopyOp>(op) && (access.elementBytes() << std::popcount(spanned)) < 4)
+    return kImpossible;
+  Bits repeated = isa<LoadOp>(op) ? axes[op->getResult(0)].constantBits() : 0;
+  Cost instructions = Cost(1) << std::popcount(layout.inRegisters() & ~spanned & ~repeated);
+  Bits together = spanned | layout.inLanes();
+  return instructions * (3 + 2 * countBlocks(address, together, kSectorBytes) +
+                         countBlocks(address, together, kLineBytes) / 2);
+}
+
+Cost CostModel::ofNode(unsigned index, const Layout &layout) const {
+  const Node &node = graph.nodes[index];
+  Operation *op = node.op;
+  Cost cost = layout.numRegisters();
+  if (node.isFork || (op && (getSourceMap(op) || isa<JoinOp, SplitOp>(op))))
+    cost = 0;
+  else if (!op)
+    cost /= 2;
+  else if (GlobalAccess::of(op))
+    cost = ofAccess(op, layout);
+  else if (isa<ReduceOp, ScanOp>(op))
+    cost = ofCombining(op, layout);
+  else if (isa<LocalLoadOp, LocalStoreOp>(op))
+    cost = cost * getElementBytes(node.ports[0].value.getType()) * 3 / 8;
+  else if (auto dot = dyn_cast<DotOp>(op))
+    cost = (cost << getDotBits(dot).k) / (getMmaFragments(dot) ? 16 : 1);
+  return cost * weight(node.loopDepth);
+}
+
+Cost CostModel::ofEdge(const Edge &edge, const Layout &from, const Layout &to) const {
+  const Node &source = graph.nodes[edge.from.node];
+  const Node &sink = graph.nodes[edge.to.node];
+  Layout held = source.portLayout(edge.from.port, from);
+  Layout wanted = sink.portLayout(edge.to.port, to);
+  Value value = graph[edge.from].value;
+  unsigned depth = std::min(source.loopDepth, sink.loopDepth);
+  if (hasFlexibleResult(source, from))
+    return (wanted.numRegisters() << std::popcount(from.inWarps() & getCombinedAxis(source.op))) *
+           weight(depth);
+  if (held == wanted)
+    return 0;
+  // A loop's initial value is converted once, and its result too.
+  OpOperand *use = graph[edge.to].use;
+  if (!source.op && !source.isFork)
+    depth = std::min(depth, getLoopDepth(&value.getParentBlock()->front()));
+  if (use && !sink.op)
+    depth = std::min(depth, getLoopDepth(use->getOwner()));
+  // Of equal places, the one next to a dot wins: both its factors can then share a barrier.
+  Cost elsewhere = graph[edge.to].map ? 1 : 0;
+  return (conversionCost(held, wanted, getElementBytes(value.getType())) + elsewhere) * weight(depth);
+}
+
+Layout CostModel::coalesced(Operation *op) const {
+  GlobalAccess access = *GlobalAccess::of(op);
+  BitList order = getVectorBits(op);
+  unsigned vectorBits = order.size();
+  for (Bits bit : nearestFirst(axes[access.pointer]))
+    if (!llvm::is_contained(order, bit))
+      order.push_back(bit);
+  // A small tile is spread over all threads rather than moved in wide pieces by a few.
+  if (!isa<AsyncCopyOp>(op))
+    vectorBits = std::min<int>(vectorBits, std::max<int>(0, order.size() - kLaneBits - launch.warpBits()));
+  return Layout::blocked(order, vectorBits, launch.warpBits());
+}
+
+Layout CostModel::initial(unsigned index) const {
+  const Node &node = graph.nodes[index];
+  if (node.op && GlobalAccess::of(node.op))
+    return coalesced(node.op);
+  auto dot = dyn_cast_or_null<DotOp>(node.op);
+  if (dot && getMmaFragments(dot))
+    return getMmaFragments(dot)->accumulators(launch.warpBits()).front();
+  return Layout::blocked(splitBits(lowBits(node.tileBits)), 0, launch.warpBits());
+}
+
+SmallVector<Layout> CostModel::wishes(unsigned index, const Layout &current) const {
+  const Node &node = graph.nodes[index];
+  Operation *op = node.op;
+  if (!op)
+    return {};
+  if (GlobalAccess::of(op))
+    return {coalesced(op)};
+  if (isa<ReduceOp, ScanOp>(op)) {
+    Bits axis = getCombinedAxis(op);
+    return {moveOffAxis(current, axis, ~lowBits(kLaneBits)), moveOffAxis(current, axis, ~Bits(0))};
+  }
+  unsigned spare = std::max<int>(0, node.tileBits - kLaneBits - launch.warpBits());
+  BitList order = splitBits(lowBits(node.tileBits));
+  if (isa<LocalLoadOp>(op)) {
+    unsigned vectorBits = log2Exact(kVectorBytes / getElementBytes(op->getResult(0).getType()));
+    return {Layout::blocked(order, std::min(spare, vectorBits), launch.warpBits())};
+  }
+  auto dot = dyn_cast<DotOp>(op);
+  if (!dot)
+    return {};
+  if (std::optional<MmaFragments> mma = getMmaFragments(dot))
+    return mma->accumulators(launch.warpBits());
+
+  // Multiply-adds read the fewest factors if each thread's block of the result is square.
+  DotBits bits = getDotBits(dot);
+  unsigned rows = std::min(bits.m, spare / 2);
+  unsigned columns = std::min(bits.n, spare - rows);
+  Bits block = lowBits(std::min(columns, 2U)) | lowBits(std::min(rows, 2U)) << bits.n |
+               (lowBits(bits.n) & ~lowBits(bits.n - (columns - std::min(columns, 2U))));
+  std::ranges::stable_partition(order, [&](Bits bit) { return (bit & block) != 0; });
+  return {Layout::blocked(order, std::popcount(block), launch.warpBits())};
+}
+
+} // namespace mlir::triton::gpu

@@ -1,0 +1,71 @@
+// What every pass asks of a module, a type or an op.
+
+#include "triton/Dialect/TritonGPU/IR/Dialect.h"
+
+using namespace nereid;
+
+namespace mlir::triton::gpu {
+namespace {
+
+unsigned moduleOption(Operation *op, StringRef name, unsigned byDefault) {
+  Operation *module = isa<ModuleOp>(op) ? op : op->getParentOfType<ModuleOp>();
+  auto value = module->getAttrOfType<IntegerAttr>(name);
+  return value ? value.getValue().getLimitedValue(1024) : byDefault;
+}
+
+} // namespace
+
+Launch::Launch(Operation *op)
+    : target(TargetInfo::get(int(moduleOption(op, kCapabilityAttr, 80)))),
+      numWarps(moduleOption(op, kNumWarpsAttr, 4)), numStages(moduleOption(op, kNumStagesAttr, 3)) {
+  if (!std::has_single_bit(numWarps) || numWarps > kWarpSize)
+    throw std::invalid_argument("the number of warps must be a power of two, at most 32");
+}
+
+unsigned getTileBits(Type type) { return tileBitsOf(getShape(type)); }
+
+unsigned getElementBytes(Type type) { return std::max(1U, getElementBitWidth(type) / 8); }
+
+unsigned getTileBytes(Type type) { return getElementBytes(type) << getTileBits(type); }
+
+std::optional<BitMatrix> getSourceMap(Operation *op) {
+  if (!isa<SplatOp, BroadcastOp, ExpandDimsOp, ReshapeOp, TransOp>(op))
+    return std::nullopt;
+  Shape source = getShape(op->getOperand(0).getType());
+  Shape result = getShape(op->getResult(0).getType());
+  unsigned bits = tileBitsOf(result);
+  if (isa<SplatOp>(op))
+    return BitMatrix::dropping(bits, lowBits(bits));
+  if (isa<BroadcastOp>(op))
+    return broadcastSource(result, source);
+  if (auto trans = dyn_cast<TransOp>(op))
+    return transposition(source, trans.getOrder()).transposed(bits);
+  return BitMatrix::identity(bits);
+}
+
+bool isElementwise(Operation *op) {
+  return op->hasTrait<OpTrait::Elementwise>() || isa<ElementwiseInlineAsmOp>(op);
+}
+
+std::optional<GlobalAccess> GlobalAccess::of(Operation *op) {
+  return llvm::TypeSwitch<Operation *, std::optional<GlobalAccess>>(op)
+      .Case<LoadOp, StoreOp, AtomicRMWOp, AsyncCopyOp>(
+          [](auto access) { return GlobalAccess{access.getPtr(), access.getMask()}; })
+      .Case([](AtomicCASOp swap) { return GlobalAccess{swap.getPtr(), {}}; })
+      .Default(std::nullopt);
+}
+
+BitMatrix toMatrix(ArrayRef<int32_t> columns) {
+  return BitMatrix(BitList(columns.begin(), columns.end()));
+}
+
+DenseI32ArrayAttr toAttribute(MLIRContext *context, ArrayRef<Bits> columns) {
+  return DenseI32ArrayAttr::get(context, SmallVector<int32_t>(columns.begin(), columns.end()));
+}
+
+BitList getVectorBits(Operation *access) {
+  auto bits = access->getAttrOfType<DenseI32ArrayAttr>(kVectorAttr);
+  return bits ? BitList(toMatrix(bits).getColumns()) : BitList();
+}
+
+} // namespace mlir::triton::gpu

@@ -1,0 +1,15 @@
+nereid_tablegen(triton/Dialect/TritonGPU/Transforms/Passes.td Passes.h.inc
+                -gen-pass-decls -name TritonGPU)
+
+nereid_mlir_library(NereidTritonGPUTransforms
+  SOURCES
+    AllocateShared.cpp
+    CheckIndexDivision.cpp
+    Hazards.cpp
+    MarkUnstableLoads.cpp
+    Pipeline.cpp
+    PipelinePlan.cpp
+    PlaceBarriers.cpp
+    PrepareDots.cpp
+    ScalarizeIncrements.cpp
+  LINK NereidAnalysis)
