@@ -1,3 +1,4 @@
 nereid_mlir_library(NereidAnalysis
   SOURCES AxisAnalysis.cpp AxisInfo.cpp DotUnit.cpp Joins.cpp PointerRoots.cpp Scratch.cpp
+          Uniformity.cpp
   LINK NereidTritonGPUIR)

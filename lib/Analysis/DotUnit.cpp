@@ -39,7 +39,7 @@ StringRef getFactorTypeName(Type tile) {
       .Case([](BFloat16Type) { return "bf16"; })
       .Case([](Float32Type) { return "tf32"; })
       .Case([](Float64Type) { return "f64"; })
-      .Default("s8");
+      .Default(StringRef("s8"));
 }
 
 StringRef getSumTypeName(Type tile) {

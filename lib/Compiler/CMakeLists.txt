@@ -1,3 +1,4 @@
 nereid_mlir_library(NereidCompiler
   SOURCES Compile.cpp Context.cpp Diagnostics.cpp OptMain.cpp Pipeline.cpp
-  LINK NereidTritonTransforms NereidTritonGPUToLLVM NereidTargetPTX MLIROptLib)
+  LINK NereidTritonTransforms NereidTritonGPUTransforms NereidTritonToTritonGPU NereidTritonGPUToLLVM
+ NereidTargetPTX MLIROptLib)

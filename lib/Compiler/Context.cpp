@@ -1,6 +1,6 @@
 #include "triton/Compiler/Context.h"
 
-#include "triton/Dialect/Triton/IR/Dialect.h"
+#include "triton/Dialect/TritonGPU/IR/Dialect.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -52,8 +52,8 @@ IdleContext takeContext() {
 } // namespace
 
 void registerDialects(DialectRegistry &registry) {
-  registry.insert<TritonDialect, cf::ControlFlowDialect, mlir::gpu::GPUDialect, LLVM::LLVMDialect,
-                  NVVM::NVVMDialect>();
+  registry.insert<TritonDialect, gpu::TritonGPUDialect, cf::ControlFlowDialect,
+                  mlir::gpu::GPUDialect, LLVM::LLVMDialect, NVVM::NVVMDialect>();
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
   registerNVVMDialectTranslation(registry);

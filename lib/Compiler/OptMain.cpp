@@ -3,7 +3,9 @@
 #include "triton/Analysis/Uniformity.h"
 #include "triton/Compiler/Context.h"
 #include "triton/Compiler/Pipeline.h"
+#include "triton/Conversion/Passes.h"
 #include "triton/Dialect/Triton/Transforms/Passes.h"
+#include "triton/Dialect/TritonGPU/Transforms/Passes.h"
 
 #include "mlir/IR/BuiltinDialect.h"
 #include "mlir/Pass/Pass.h"
@@ -54,6 +56,8 @@ void registerPasses() {
   registerCSEPass();
   registerStripDebugInfoPass();
   registerTritonPasses();
+  gpu::registerTritonGPUPasses();
+  gpu::registerTritonConversionPasses();
   registerPass(createVerifyUniformBarriers);
   PassRegistration<EmitPTXPass>();
   for (const Stage &stage : getStages())

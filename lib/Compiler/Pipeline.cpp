@@ -3,7 +3,9 @@
 #include "triton/Compiler/Pipeline.h"
 
 #include "triton/Analysis/Uniformity.h"
+#include "triton/Conversion/Passes.h"
 #include "triton/Dialect/Triton/Transforms/Passes.h"
+#include "triton/Dialect/TritonGPU/Transforms/Passes.h"
 
 #include "mlir/Transforms/Passes.h"
 
@@ -22,9 +24,20 @@ static void buildTTIRStage(OpPassManager &passes) {
 static void buildTTGIRStage(OpPassManager &passes) {
   passes.addPass(createTritonLowerDescriptors());
   passes.addPass(createTritonExpandDots());
+  passes.addPass(gpu::createPrepareDotsPass());
+  passes.addPass(gpu::createScalarizeIncrementsPass());
+  passes.addPass(gpu::createCheckIndexDivisionPass());
+  passes.addPass(gpu::createPipelinePass());
+  passes.addPass(gpu::createAssignLayoutsPass());
+  passes.addPass(gpu::createMarkUnstableLoadsPass());
+  passes.addPass(gpu::createAllocateSharedPass());
+  passes.addPass(gpu::createPlaceBarriersPass());
 }
 
-static void buildLLVMStage(OpPassManager &passes) { passes.addPass(createVerifyUniformBarriers()); }
+static void buildLLVMStage(OpPassManager &passes) {
+  passes.addPass(gpu::createLowerToLLVMPass());
+  passes.addPass(createVerifyUniformBarriers());
+}
 
 ArrayRef<Stage> getStages() {
   static constexpr Stage stages[] = {

@@ -1,8 +1,24 @@
 nereid_mlir_library(NereidTritonGPUToLLVM
   SOURCES
+    Atomics.cpp
+    ControlFlow.cpp
+    ConvertLayout.cpp
+    Dot.cpp
+    ElementOps.cpp
+    Elementwise.cpp
     Emitter.cpp
-  LINK NereidLayout NereidTargetInfo NereidTritonIR)
-
-target_sources(NereidTritonGPUToLLVM PRIVATE
-  ElementOps.cpp FloatArithmetic.cpp FloatConversion.cpp InlineAsm.cpp PrintAndAssert.cpp
-  ../../Analysis/Uniformity.cpp)
+    FloatArithmetic.cpp
+    FloatConversion.cpp
+    GlobalAccessPlan.cpp
+    GlobalMemory.cpp
+    InlineAsm.cpp
+    Lookups.cpp
+    Lowering.cpp
+    PrintAndAssert.cpp
+    Reduce.cpp
+    Reports.cpp
+    Scan.cpp
+    SharedMemory.cpp
+    Threads.cpp
+    Tuples.cpp
+  LINK NereidAnalysis)

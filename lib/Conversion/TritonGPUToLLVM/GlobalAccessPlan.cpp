@@ -32,10 +32,13 @@ GlobalAccessPlan::GlobalAccessPlan(Lowering &lowering, Operation *op)
   // their sums are shared, and among equals those from outer loops, so that their sums leave it.
   auto rank = [&](const Term &term) {
     Bits varying = layout.inRegisters() & ~unionOf(vector) & ~term.info.exact;
-    return std::pair(std::popcount(varying), getLoopDepth(&term.tile.getParentBlock()->front()));
+    return std::pair(std::popcount(varying),
+                     getLoopDepth(&Value(term.tile).getParentBlock()->front()));
   };
-  std::ranges::reverse(terms);
-  llvm::stable_sort(terms, [&](const Term &a, const Term &b) { return rank(a) < rank(b); });
+  SmallVector<Term, 4> sorted;
+  for (const Term &term : terms)
+    sorted.insert(std::ranges::lower_bound(sorted, rank(term), {}, rank), term);
+  terms = std::move(sorted);
   terms.insert(terms.begin(), makeTerm(pointer, map, 1));
 }
 
@@ -91,7 +94,8 @@ Registers shareWithReplicas(Lowering &lowering, Operation *op, const Registers &
   if (getScratchBytes(op)) {
     shared = exchangeThroughShared(lowering, getOffset(op), layout, layout, values).front();
   } else if (sharesResultWithReplicas(op)) {
-    Value leader = emit.bitAnd(emit.threadId(), emit.i32(lowBits(kLaneBits) & ~layout.replicaBits()));
+    Value leader =
+        emit.bitAnd(emit.threadId(), emit.i32(lowBits(kLaneBits) & ~layout.replicaBits()));
     for (Value &value : shared)
       value = shuffle(emit, NVVM::ShflKind::idx, value, leader);
   }

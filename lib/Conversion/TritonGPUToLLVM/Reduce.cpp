@@ -26,8 +26,8 @@ bool isSymmetric(Operation *combiner, Value value) {
     return false;
   // A product could be fused into the addition in its own lane, but arrives rounded in the other.
   return !isa<arith::AddFOp>(combiner) ||
-         !isa_and_nonnull<LLVM::FMulOp, LLVM::FNegOp, LLVM::FDivOp, LLVM::ExtractElementOp, LLVM::CallOp>(
-             value.getDefiningOp());
+         !isa_and_nonnull<LLVM::FMulOp, LLVM::FNegOp, LLVM::FDivOp, LLVM::ExtractElementOp,
+                          LLVM::CallOp>(value.getDefiningOp());
 }
 
 /// The `redux.sync` that does the work of `combiner` across the lane bits in `lanes`, if any does.
@@ -36,7 +36,8 @@ StringRef getWarpReduction(Operation *combiner, const Layout &layout, Bits lanes
     return {};
   // It always takes the whole warp, which is harmless where a repeated operand is.
   bool isIdempotent = !isa<arith::AddIOp, arith::XOrIOp>(combiner);
-  if (((lanes | (isIdempotent ? layout.replicaBits() : 0)) & lowBits(kLaneBits)) != lowBits(kLaneBits))
+  if (((lanes | (isIdempotent ? layout.replicaBits() : 0)) & lowBits(kLaneBits)) !=
+      lowBits(kLaneBits))
     return {};
   return llvm::TypeSwitch<Operation *, StringRef>(combiner)
       .Case([](arith::AddIOp) { return "add.s32"; })
@@ -51,7 +52,8 @@ StringRef getWarpReduction(Operation *combiner, const Layout &layout, Bits lanes
 }
 
 /// Combines along the lane bits in `lanes`, and leaves the same result in all of them.
-Tuple reduceAcrossLanes(Lowering &lowering, ReduceOp op, const Layout &layout, Bits lanes, Tuple tuple) {
+Tuple reduceAcrossLanes(Lowering &lowering, ReduceOp op, const Layout &layout, Bits lanes,
+                        Tuple tuple) {
   Emitter &emit = lowering.emit;
   Operation *combiner = getSoleCombiner(op);
   if (StringRef redux = getWarpReduction(combiner, layout, lanes); !redux.empty())
@@ -60,7 +62,8 @@ Tuple reduceAcrossLanes(Lowering &lowering, ReduceOp op, const Layout &layout, B
 
   bool agree = isSymmetric(combiner, tuple.front());
   for (Bits lane : splitBits(lanes))
-    tuple = combine(lowering, op, tuple, shuffle(emit, NVVM::ShflKind::bfly, tuple, emit.i32(lane)));
+    tuple =
+        combine(lowering, op, tuple, shuffle(emit, NVVM::ShflKind::bfly, tuple, emit.i32(lane)));
   // Otherwise only the first lane saw the operands in order, and its result counts.
   if (!agree && lanes)
     tuple = shuffle(emit, NVVM::ShflKind::idx, tuple,
@@ -72,11 +75,13 @@ Tuple reduceAcrossLanes(Lowering &lowering, ReduceOp op, const Layout &layout, B
 TupleTile reduceWithinWarps(Lowering &lowering, ReduceOp op, TupleTile tile, Bits axis) {
   const Layout &layout = tile.layout;
   TupleTile reduced{layout.without(axis), {}};
+  SmallVector<Bits> places = subsetsOf(layout.inRegisters() & axis);
   for (Bits first : subsetsOf(layout.inRegisters() & ~axis)) {
     Tuple sum = tile[first];
-    for (Bits along : llvm::drop_begin(subsetsOf(layout.inRegisters() & axis)))
+    for (Bits along : llvm::drop_begin(places))
       sum = combine(lowering, op, sum, tile[first | along]);
-    reduced.elements.push_back(reduceAcrossLanes(lowering, op, layout, layout.threadBitsOf(axis), sum));
+    reduced.elements.push_back(
+        reduceAcrossLanes(lowering, op, layout, layout.threadBitsOf(axis), sum));
   }
   return reduced;
 }
@@ -87,7 +92,8 @@ void lowerReduce(Lowering &lowering, ReduceOp op) {
   TupleTile tile = TupleTile::ofOperands(lowering, op);
   if (std::optional<PartialExchange> exchange = getPartialExchange(op)) {
     tile = reduceWithinWarps(lowering, op, tile, exchange->combined);
-    tile = reduceWithinWarps(lowering, op, tile.exchanged(lowering, op, exchange->to), exchange->axis);
+    tile =
+        reduceWithinWarps(lowering, op, tile.exchanged(lowering, op, exchange->to), exchange->axis);
   } else {
     tile = reduceWithinWarps(lowering, op, tile, getCombinedAxis(op));
   }

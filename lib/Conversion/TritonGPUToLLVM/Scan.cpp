@@ -44,9 +44,10 @@ private:
 /// The lowest bits of `axis` that all lie in registers, or in consecutive lanes.
 Bits findRun(const Layout &layout, Bits axis) {
   Bits run = lowestBit(axis);
-  for (Bits next : llvm::drop_begin(splitBits(axis))) {
+  for (Bits next : splitBits(axis & ~run)) {
     Bits lanes = layout.threadBitsOf(run);
-    if (layout.threadBitsOf(next) != (lanes ? std::bit_floor(lanes) * 2 : 0) || (next & layout.inWarps()))
+    if (layout.threadBitsOf(next) != (lanes ? std::bit_floor(lanes) * 2 : 0) ||
+        (next & layout.inWarps()))
       break;
     run |= next;
   }
@@ -76,7 +77,8 @@ Tuple Scanner::prependUnless(Value skips, const Tuple &earlier, const Tuple &lat
 }
 
 Tuple Scanner::fromEarlierLane(const Tuple &tuple, Bits distance) {
-  return shuffle(emit, isReverse ? NVVM::ShflKind::down : NVVM::ShflKind::up, tuple, emit.i32(distance));
+  return shuffle(emit, isReverse ? NVVM::ShflKind::down : NVVM::ShflKind::up, tuple,
+                 emit.i32(distance));
 }
 
 void Scanner::scanRun(TupleTile &tile, Bits run) {
@@ -110,8 +112,8 @@ TupleTile Scanner::totalsOf(TupleTile &tile, Bits run) {
       continue;
     }
     Value others = emit.bitAnd(emit.threadId(), emit.i32(lowBits(kLaneBits) & ~lanes));
-    totals.elements.push_back(
-        shuffle(emit, NVVM::ShflKind::idx, tile[first], emit.bitOr(others, emit.i32(lastOf(lanes)))));
+    totals.elements.push_back(shuffle(emit, NVVM::ShflKind::idx, tile[first],
+                                      emit.bitOr(others, emit.i32(lastOf(lanes)))));
   }
   return totals;
 }
@@ -122,8 +124,8 @@ TupleTile Scanner::scanAcrossWarps(const TupleTile &tile, bool isExclusive) {
   SmallVector<Registers> parts =
       scan(tile.exchanged(lowering, op, exchange.to), exchange.axis, isExclusive).parts();
   for (auto [part, type] : llvm::zip(parts, op->getOperandTypes()))
-    part = convertWithinWarps(emit, *planWithinWarps(exchange.to, tile.layout, getElementBytes(type)),
-                              exchange.to, part);
+    part = convertWithinWarps(
+        emit, *planWithinWarps(exchange.to, tile.layout, getElementBytes(type)), exchange.to, part);
   return TupleTile::ofParts(tile.layout, parts);
 }
 
@@ -138,7 +140,8 @@ TupleTile Scanner::scan(TupleTile tile, Bits axis, bool isExclusive) {
   Bits rest = axis & ~run;
   scanRun(tile, run);
   BitMatrix toTotals = BitMatrix::dropping(layout.tileBits(), run);
-  TupleTile carries = rest ? scan(totalsOf(tile, run), toTotals(rest), /*isExclusive=*/true) : TupleTile();
+  TupleTile carries =
+      rest ? scan(totalsOf(tile, run), toTotals(rest), /*isExclusive=*/true) : TupleTile();
 
   TupleTile scanned{layout, {}};
   for (Bits offset : subsetsOf(layout.inRegisters())) {
@@ -157,8 +160,9 @@ TupleTile Scanner::scan(TupleTile tile, Bits axis, bool isExclusive) {
 } // namespace
 
 void lowerScan(Lowering &lowering, ScanOp op) {
-  TupleTile scanned = Scanner(lowering, op)
-                          .scan(TupleTile::ofOperands(lowering, op), getCombinedAxis(op), /*isExclusive=*/false);
+  TupleTile scanned =
+      Scanner(lowering, op)
+          .scan(TupleTile::ofOperands(lowering, op), getCombinedAxis(op), /*isExclusive=*/false);
   for (auto [result, elements] : llvm::zip(op.getResults(), scanned.parts()))
     lowering.set(result, elements);
 }

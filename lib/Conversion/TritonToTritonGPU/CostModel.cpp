@@ -30,9 +30,8 @@ uint64_t distance(const AxisInfo &address, Bits bit) {
 /// which nothing is known follow in the tile's own order, and those that repeat an address last.
 BitList nearestFirst(const AxisInfo &address) {
   BitList order = splitBits(lowBits(address.strides.size()));
-  llvm::stable_sort(order, [&](Bits a, Bits b) {
-    return distance(address, a) - 1 < distance(address, b) - 1;
-  });
+  std::ranges::sort(order, {},
+                    [&](Bits bit) { return std::pair(distance(address, bit) - 1, bit); });
   return order;
 }
 
@@ -115,7 +114,8 @@ Cost CostModel::ofEdge(const Edge &edge, const Layout &from, const Layout &to) c
     depth = std::min(depth, getLoopDepth(use->getOwner()));
   // Of equal places, the one next to a dot wins: both its factors can then share a barrier.
   Cost elsewhere = graph[edge.to].map ? 1 : 0;
-  return (conversionCost(held, wanted, getElementBytes(value.getType())) + elsewhere) * weight(depth);
+  return (conversionCost(held, wanted, getElementBytes(value.getType())) + elsewhere) *
+         weight(depth);
 }
 
 Layout CostModel::coalesced(Operation *op) const {
@@ -127,7 +127,8 @@ Layout CostModel::coalesced(Operation *op) const {
       order.push_back(bit);
   // A small tile is spread over all threads rather than moved in wide pieces by a few.
   if (!isa<AsyncCopyOp>(op))
-    vectorBits = std::min<int>(vectorBits, std::max<int>(0, order.size() - kLaneBits - launch.warpBits()));
+    vectorBits =
+        std::min<int>(vectorBits, std::max<int>(0, order.size() - kLaneBits - launch.warpBits()));
   return Layout::blocked(order, vectorBits, launch.warpBits());
 }
 
@@ -170,7 +171,7 @@ SmallVector<Layout> CostModel::wishes(unsigned index, const Layout &current) con
   unsigned columns = std::min(bits.n, spare - rows);
   Bits block = lowBits(std::min(columns, 2U)) | lowBits(std::min(rows, 2U)) << bits.n |
                (lowBits(bits.n) & ~lowBits(bits.n - (columns - std::min(columns, 2U))));
-  std::ranges::stable_partition(order, [&](Bits bit) { return (bit & block) != 0; });
+  std::ranges::sort(order, {}, [&](Bits bit) { return std::pair(!(bit & block), bit); });
   return {Layout::blocked(order, std::popcount(block), launch.warpBits())};
 }
 

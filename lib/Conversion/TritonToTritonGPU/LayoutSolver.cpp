@@ -96,8 +96,10 @@ bool Solver::adoptBestPart(Proposal proposal) {
         if (!from || !to)
           single += cost(from.has_value(), to.has_value()) - cost(false, false);
         else if (edge.from.node == index && edge.to.node != index)
-          pairs.push_back({*from, *to, {{{cost(false, false), cost(false, true)},
-                                         {cost(true, false), cost(true, true)}}}});
+          pairs.push_back(
+              {*from,
+               *to,
+               {{{cost(false, false), cost(false, true)}, {cost(true, false), cost(true, true)}}}});
       }
   }
 
@@ -126,13 +128,13 @@ SmallVector<unsigned> Solver::seedsByPriority() const {
   auto priority = [&](unsigned index) {
     const Node &node = graph.nodes[index];
     int kind = isa<DotOp>(node.op) ? 2 : GlobalAccess::of(node.op).has_value();
-    return std::pair(kind, node.tileBits + 3 * node.loopDepth);
+    return std::tuple(kind, node.tileBits + 3 * node.loopDepth, ~index);
   };
   SmallVector<unsigned> seeds;
   for (auto [index, node] : llvm::enumerate(graph.nodes))
     if (node.op)
       seeds.push_back(index);
-  llvm::stable_sort(seeds, [&](unsigned a, unsigned b) { return priority(a) > priority(b); });
+  std::ranges::sort(seeds, std::greater(), priority);
   return seeds;
 }
 

@@ -54,9 +54,8 @@ Layout resolveBlocked(BlockedAttr blocked, ArrayRef<int64_t> shape) {
   for (ArrayRef<int64_t> counts : {blocked.getThreadsPerWarp(), blocked.getWarpsPerCTA()})
     for (int64_t axis : blocked.getOrder())
       for (int64_t count = counts[axis]; count > 1; count /= 2, covered[axis] *= 2)
-        columns.push_back(covered[axis] < shape[axis]
-                              ? depositBits(covered[axis], axisBits(shape, axis))
-                              : 0);
+        columns.push_back(
+            covered[axis] < shape[axis] ? depositBits(covered[axis], axisBits(shape, axis)) : 0);
   return {tileBitsOf(shape), BitMatrix(columns)};
 }
 
@@ -100,7 +99,8 @@ Attribute LayoutAttr::parse(AsmParser &parser, Type) {
   }
   if (parseGroup("warp") || parser.parseGreater())
     return {};
-  return parser.getChecked<LayoutAttr>(start, parser.getContext(), shape, columns);
+  return getChecked([&] { return parser.emitError(start); }, parser.getContext(), ArrayRef(shape),
+                    ArrayRef(columns));
 }
 
 void LayoutAttr::print(AsmPrinter &printer) const {

@@ -126,15 +126,16 @@ void Allocator::splitConversions() {
 /// First fit, buffers first and then in program order. Gives the size. Neighbours stay apart if one
 /// of them has at most `separateUpTo` bytes.
 unsigned Allocator::place(unsigned separateUpTo) {
-  SmallVector<unsigned> order = llvm::to_vector(llvm::seq<unsigned>(claims.size()));
-  auto buffers = std::stable_partition(order.begin(), order.end(),
-                                       [&](unsigned index) { return isa<AllocOp>(claims[index].op); });
+  SmallVector<unsigned> buffers;
+  SmallVector<unsigned> scratch;
+  for (auto [index, claim] : llvm::enumerate(claims))
+    (isa<AllocOp>(claim.op) ? buffers : scratch).push_back(index);
   llvm::BitVector isPlaced(claims.size());
   unsigned size = 0;
-  for (unsigned index : order) {
+  for (unsigned index : llvm::concat<unsigned>(buffers, scratch)) {
     Claim &claim = claims[index];
     SmallVector<const Claim *> obstacles;
-    for (unsigned other : llvm::make_range(order.begin(), buffers))
+    for (unsigned other : buffers)
       if (isPlaced[other] && claims[other].first <= claim.last && claim.first <= claims[other].last)
         obstacles.push_back(&claims[other]);
     for (unsigned other : claim.neighbours)
@@ -145,8 +146,9 @@ unsigned Allocator::place(unsigned separateUpTo) {
     claim.offset = 0;
     for (const Claim *obstacle : obstacles)
       if (claim.offset + claim.bytes > obstacle->offset)
-        claim.offset = std::max<unsigned>(
-            claim.offset, llvm::alignTo(obstacle->offset + obstacle->bytes, getSharedAlignment(claim.op)));
+        claim.offset =
+            std::max<unsigned>(claim.offset, llvm::alignTo(obstacle->offset + obstacle->bytes,
+                                                           getSharedAlignment(claim.op)));
     isPlaced.set(index);
     size = std::max(size, claim.offset + claim.bytes);
   }
@@ -174,7 +176,8 @@ struct AllocateShared : impl::AllocateSharedPassBase<AllocateShared> {
     unsigned size = 0;
     for (FuncOp function : getOperation().getOps<FuncOp>())
       size = std::max(size, Allocator(function).run());
-    getOperation()->setAttr(kSharedBytesAttr, Builder(&getContext()).getI32IntegerAttr(int32_t(size)));
+    getOperation()->setAttr(kSharedBytesAttr,
+                            Builder(&getContext()).getI32IntegerAttr(int32_t(size)));
   }
 };
 

@@ -39,7 +39,8 @@ Terms splitAddress(Value pointer) {
   for (size_t steps = 0; !pending.empty(); ++steps) {
     auto [value, scale] = pending.pop_back_val();
     Operation *op = steps < kMostSteps ? value.getDefiningOp() : nullptr;
-    if (auto add = dyn_cast_or_null<AddPtrOp>(op); add && getElementBitWidth(add.getOffset().getType()) >= 32) {
+    if (auto add = dyn_cast_or_null<AddPtrOp>(op);
+        add && getElementBitWidth(add.getOffset().getType()) >= 32) {
       pending.append({{add.getPtr(), scale},
                       {add.getOffset(), scale * getElementBytes(getPointeeType(add.getType()))}});
     } else if (op && (isa<arith::AddIOp, ConvertLayoutOp>(op) || getSourceMap(op))) {
@@ -58,7 +59,7 @@ std::optional<unsigned> findSpanBits(const AxisInfo &address, unsigned elementBy
   constexpr int64_t kLongestSpan = int64_t(1) << 31;
   if (address.exact != lowBits(address.strides.size()))
     return std::nullopt;
-  SmallVector<int64_t> strides(address.strides);
+  auto strides = address.strides;
   llvm::sort(strides);
   int64_t span = elementBytes;
   for (int64_t stride : strides) {
@@ -105,7 +106,8 @@ Summary Hazards::summarize(Operation *op) const {
         if (isRing(alloc))
           summary.leading.push_back(sharedEffect(Effect::SharedWrite, alloc));
       })
-      .Case([&](LocalLoadOp load) { accesses(Effect::SharedRead, getViewedBuffer(load.getView())); })
+      .Case(
+          [&](LocalLoadOp load) { accesses(Effect::SharedRead, getViewedBuffer(load.getView())); })
       .Case<LocalStoreOp, AsyncCopyOp>([&](auto store) {
         // A copy that has not landed is covered by the wait for it.
         if (isa<LocalStoreOp>(op))
@@ -136,7 +138,8 @@ bool Hazards::staysInOneThread(Operation *load, Operation *store, Operation *loo
       (layout.replicaBits() && !load->hasAttr(kLoadOnceAttr)))
     return false;
   if (!axes)
-    axes.emplace(function, AxisAnalysis::Options{.trustTileHints = false, .ignoreOffsetWrap = true});
+    axes.emplace(function,
+                 AxisAnalysis::Options{.trustTileHints = false, .ignoreOffsetWrap = true});
   const AxisInfo &one = (*axes)[first.pointer];
   const AxisInfo &other = (*axes)[second.pointer];
   std::optional<unsigned> spanBits = findSpanBits(one, first.elementBytes());
@@ -188,7 +191,8 @@ bool Hazards::conflict(const Effect &earlier, const Effect &later, Operation *lo
     return !inFirstThread() && !staysInOneThread(later.op, earlier.op, loop);
   // Stores through one pointer tile are ordered, and it may have been recomputed in two layouts.
   return is(Effect::GlobalWrite, Effect::GlobalWrite) &&
-         equalIgnoringEncoding(earlier.op->getOperand(0).getType(), later.op->getOperand(0).getType()) &&
+         equalIgnoringEncoding(earlier.op->getOperand(0).getType(),
+                               later.op->getOperand(0).getType()) &&
          layoutOf(earlier.op) != layoutOf(later.op);
 }
 
