@@ -148,7 +148,7 @@ void Program::releaseIfComplete(Barrier &barrier) {
 /// Leaving early is legal. Going round the barrier to do the work behind it is not.
 void Program::checkNobodySkipped(const Barrier &barrier) {
   std::pair pair{barrier.instruction, storeBeforeExit};
-  if (!storeBeforeExit || barrier.instruction->meetsAnywhere || pair == harmlessExit)
+  if (!storeBeforeExit || barrier.first.threads || barrier.instruction->meetsAnywhere || pair == harmlessExit)
     return;
   uint32_t wait = module.indexOf(*barrier.instruction);
   uint32_t store = module.indexOf(*storeBeforeExit);

@@ -4,39 +4,52 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import compress, filterfalse
 from types import FrameType
 
 from ..runtime.memory import Storage, host_storage
 
-_CONTAINERS = (tuple, dict)
+
+def _of_types(values: list[object], types: Collection[type]) -> list[object]:
+    # There are a million values once PyTorch is imported, so no Python code runs for each.
+    return list(compress(values, map(types.__contains__, map(type, values))))
 
 
-def _live_objects() -> Iterator[object]:
-    """The collector tracks neither arrays nor containers of nothing else, so those are found through their owners."""
-    tracked = gc.get_objects()
-    yield from tracked
-    held = gc.get_referents(*tracked)
+def _with_subclasses(kind: type) -> Iterator[type]:
+    yield kind
+    for subclass in type.__subclasses__(kind):
+        yield from _with_subclasses(subclass)
+
+
+def _local_variables() -> list[object]:
+    values: list[object] = []
     for innermost in sys._current_frames().values():
         frame: FrameType | None = innermost
         while frame is not None:
-            held.extend(frame.f_locals.values())
+            if frame.f_globals is not globals():
+                values.extend(frame.f_locals.values())
             frame = frame.f_back
+    return values
+
+
+def _instances(types: set[type]) -> list[object]:
+    """The collector tracks neither arrays nor containers of nothing else, so those are found through their owners."""
+    tracked = gc.get_objects()
+    found = _of_types(tracked, types)
+    held = gc.get_referents(*tracked) + _local_variables()
     while held:
-        untracked = [value for value in held if not gc.is_tracked(value)]
-        yield from untracked
-        held = gc.get_referents(*(value for value in untracked if type(value) in _CONTAINERS))
+        held = list(filterfalse(gc.is_tracked, _of_types(held, types | {tuple, dict})))
+        found += _of_types(held, types)
+        held = gc.get_referents(*held)
+    return found
 
 
 def allocations() -> set[Storage]:
-    kinds = tuple(
-        getattr(sys.modules[module], name)
-        for module, name in (("torch", "Tensor"), ("numpy", "ndarray"))
-        if module in sys.modules
-    )
+    roots = [getattr(sys.modules.get(module), name, None) for module, name in (("torch", "Tensor"), ("numpy", "ndarray"))]
     found = set()
-    for tensor in [value for value in _live_objects() if issubclass(type(value), kinds)]:
-        # Tracing leaves subclasses that have no memory, and even asking for their address is an error.
+    for tensor in _instances({kind for root in roots if root for kind in _with_subclasses(root)}):
+        # Tracing leaves tensors that have no memory, and even asking for their address is an error.
         if hasattr(tensor, "fake_mode"):
             continue
         try:
