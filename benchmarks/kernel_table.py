@@ -4,14 +4,15 @@ import hashlib
 import json
 import math
 import statistics
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
-import triton.sim
 
 import machine_code
+import triton.sim
 from contenders import Contender
 from tables import Summary, pair, print_table
 from triton.backends.nvidia import toolkit
@@ -147,7 +148,7 @@ def summarise(summary: Summary, title: str, ours: Rows, theirs: Rows) -> None:
 
     def count(measure: str, is_bad: Callable[[dict[str, Any], dict[str, Any]], Any]) -> None:
         bad = [name for name in names if is_bad(ours[name], theirs[name])]
-        summary.add(f"{title}: {measure}", len(bad), 0, f"({', '.join(bad)})" if bad else "")
+        summary.add(f"{title}: {measure}", len(bad), 0, f"({textwrap.shorten(', '.join(bad), 60)})" if bad else "")
 
     count("kernels that fail", lambda mine, other: "error" in mine)
     summary.add_mean(f"{title}: cold compile", ratios("compile_ms"), 0.5)
