@@ -1,0 +1,1 @@
+nereid_unit_test(RuntimeTest SOURCES ParametersTest.cpp LINK NereidRuntime)

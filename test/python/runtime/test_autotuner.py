@@ -1,0 +1,164 @@
+"""`autotune` and `heuristics`."""
+
+import copy
+import io
+import json
+import pickle
+
+import numpy as np
+import pytest
+import torch
+
+import triton
+import triton.language as tl
+from triton import Config
+from triton.runtime.errors import AutotunerError
+
+
+@triton.jit
+def increment(x, total, n, BLOCK: tl.constexpr, STRIDE: tl.constexpr = 1):
+    tl.static_assert(BLOCK <= 4096)
+    i = tl.arange(0, BLOCK)
+    i = tl.program_id(0) * BLOCK + i * STRIDE % BLOCK + i * STRIDE // BLOCK
+    tl.store(x + i, tl.load(x + i, i < n) + 1, i < n)
+    tl.atomic_add(total, tl.sum((i < n).to(tl.int32), 0))
+
+
+def blocks(*sizes):
+    return [Config({"BLOCK": size}) for size in sizes]
+
+
+def tuned(configs, **options):
+    return triton.autotune(configs, ["n"], **{"restore_value": ["x"], "reset_to_zero": ["total"]} | options)(increment)
+
+
+def launch(kernel, x, total):
+    return kernel[lambda args: (triton.cdiv(args["n"], args["BLOCK"]),)](x, total, n=len(x))
+
+
+def operands(n=1024, device="cpu", dtype=torch.float32):
+    return torch.zeros(n, dtype=dtype, device=device), torch.zeros(1, dtype=torch.int32, device=device)
+
+
+def test_trials_leave_no_trace(device):
+    x, total = operands(device=device)
+    launch(tuned(blocks(128, 256, 512)), x.requires_grad_(), total)
+    assert x.tolist() == [1] * 1024 and total.item() == 1024
+
+
+def test_numpy_arrays(simulator):
+    x, total = np.zeros(300, np.float32), np.zeros(1, np.int32)
+    launch(tuned(blocks(128, 256)), x, total)
+    assert x.tolist() == [1] * 300 and total[0] == 300
+
+
+def test_simulator_runs_each_config_once_and_prefers_coalescing(simulator):
+    configs = [Config({"BLOCK": 1024, "STRIDE": stride}) for stride in (32, 1, 8)]
+    kernel = tuned(configs, do_bench=lambda *args, **kwargs: pytest.fail("the simulator was timed"))
+    with triton.sim.record() as launches:
+        launch(kernel, *operands())
+        launch(kernel, *operands())
+    assert len(launches) == len(configs) + 2 and kernel.best_config is configs[1]
+
+
+def test_key_is_the_named_values_and_the_types(device):
+    kernel = tuned(blocks(128, 256))
+    for n, dtype in [(256, torch.float32), (512, torch.float32), (256, torch.int32), (256, torch.float32)]:
+        launch(kernel, *operands(n, device, dtype))
+    assert len(kernel.cache) == 3
+
+
+def test_configs_that_do_not_fit_are_left_out(device):
+    failures = []
+    configs = [Config({"BLOCK": 128}, num_warps=64), Config({"BLOCK": 8192}), Config({"BLOCK": 256})]
+    kernel = tuned(configs, post_hook=lambda args, exception: failures.append(exception))
+    launch(kernel, *operands(device=device))
+    assert kernel.best_config is configs[2]
+    assert [type(error).__name__ for error in failures if error] == ["OutOfResources", "CompileTimeAssertionFailure"]
+    with pytest.raises(triton.OutOfResources):
+        launch(tuned([configs[0], Config({"BLOCK": 256}, num_warps=128)]), *operands(device=device))
+
+
+def test_mistakes_are_not_hidden(device):
+    with pytest.raises(triton.CompilationError):
+        launch(tuned(blocks(128, 100)), *operands(device=device))
+    with pytest.raises(ValueError, match="chooses BLOCK"):
+        tuned(blocks(128, 256))[(1,)](*operands(device=device), 8, BLOCK=64)
+    with pytest.raises(AutotunerError, match="no configuration"):
+        launch(tuned(blocks(128, 256), prune_configs_by={"early_config_prune": lambda *a, **k: []}), *operands())
+    with pytest.raises(TypeError, match="above @triton.jit"):
+        triton.autotune(blocks(128), [])(increment.fn)
+
+
+@pytest.mark.parametrize("top_k", [2, 0.5])
+def test_pruning(top_k, device):
+    def early(configs, named_args, n, **kwargs):
+        assert list(named_args) == ["x", "total"]
+        return [config for config in configs if config.kwargs["BLOCK"] <= n]
+
+    pruning = {"early_config_prune": early, "perf_model": lambda BLOCK, **kwargs: -BLOCK, "top_k": top_k}
+    kernel = tuned(blocks(128, 256, 512, 1024), prune_configs_by=pruning)
+    launch(kernel, *operands(512, device))
+    assert list(kernel.configs_timings) == blocks(512, 256)
+
+
+def test_heuristics_hooks_and_warmup(device):
+    seen = []
+    configs = [Config({"STRIDE": stride}, pre_hook=lambda args: seen.append(args["STRIDE"])) for stride in (1, 2)]
+    inner = triton.heuristics({"BLOCK": lambda args: triton.next_power_of_2(args["n"])})(increment)
+    kernel = triton.autotune(configs, [], restore_value=["x"])(inner)
+    assert [k.src.constants[(3,)] for k in kernel.warmup(torch.float32, torch.int32, 200, grid=(1,))] == [256, 256]
+    x, total = operands(200, device)
+    kernel[(1,)](x, total, 200)
+    assert x.tolist() == [1] * 200 and seen[-1] == kernel.best_config.kwargs["STRIDE"]
+
+
+def test_timings_of_a_gpu_are_stored(cuda, fresh_cache, monkeypatch):
+    timings = []
+
+    def do_bench(trial, quantiles):
+        trial()
+        timings.append(cuda.launches()[-1].grid[0])
+        return [timings[-1]] * len(quantiles)
+
+    def choose():
+        kernel = tuned(blocks(128, 1024, 256), do_bench=do_bench, cache_results=True)
+        launch(kernel, *map(cuda.map, operands()))
+        return kernel.best_config.kwargs["BLOCK"]
+
+    assert (choose(), choose(), timings) == (1024, 1024, [8, 1, 4])
+    (path,) = fresh_cache.glob("*/increment.autotune.json")
+    described = "list(tuple('BLOCK', %d), tuple('num_ctas', 1), tuple('num_stages', 3), tuple('num_warps', 4))"
+    # What the first release wrote stays readable.
+    path.write_text(
+        json.dumps({"format": 1, "milliseconds": {described % n: [abs(n - 256)] for n in (128, 256, 1024)}})
+    )
+    assert (choose(), len(timings)) == (256, 3)
+    path.write_text("{")
+    assert (choose(), len(timings)) == (1024, 6)
+
+
+def test_choice_of_the_simulator_never_reaches_a_gpu(cuda, fresh_cache, monkeypatch):
+    trials = []
+    kernel = tuned(blocks(128, 256), do_bench=lambda trial, quantiles: trials.append(trial) or [1], cache_results=True)
+    with monkeypatch.context() as simulated:
+        simulated.setenv("TRITON_SIMULATE", "sm_80")
+        launch(kernel, *operands())
+    assert not trials and not list(fresh_cache.glob("*/*.autotune.json"))
+    launch(kernel, *map(cuda.map, operands()))
+    assert len(trials) == 2
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_shows_only_on_a_terminal(terminal, device, monkeypatch):
+    stream = io.StringIO()
+    stream.isatty = lambda: terminal
+    monkeypatch.setattr("sys.stderr", stream)
+    launch(tuned(blocks(128, 256)), *operands(device=device))
+    assert ("Tuning increment" in stream.getvalue() and "2/2" in stream.getvalue()) == terminal
+
+
+def test_config_is_a_value():
+    config = Config({"SHAPE": [1, 2]}, num_warps=8, maxnreg=64)
+    assert {config, copy.deepcopy(config), pickle.loads(pickle.dumps(config))} == {config} != {Config(config.kwargs)}
+    assert str(config) == "SHAPE: [1, 2], num_warps: 8, num_ctas: 1, num_stages: 3, maxnreg: 64"

@@ -1,0 +1,60 @@
+"""The everyday kernels use the instructions that make a GPU fast."""
+
+import functools
+
+import pytest
+
+from machine_code import Listing, resident_programs
+from probes.compile import compile_specification
+from workloads import cases
+from workloads.case import Tensors
+
+
+@functools.cache
+def compiled(name, capability):
+    return compile_specification((cases.EVERYDAY | cases.MODELS)[name](Tensors(), 1).specification(), capability)
+
+
+def listing(name, capability=80):
+    return Listing(compiled(name, capability).asm["sass"])
+
+
+@pytest.mark.parametrize("name", ["add", "layernorm"])
+def test_global_accesses_are_128_bits_wide(name):
+    code = listing(name)
+    assert code.count(r"\bLDG\S*\.128") == code.count(r"\bLDG") > 0
+    assert code.count(r"\bSTG\S*\.128") == code.count(r"\bSTG") > 0
+
+
+@pytest.mark.parametrize("name", ["matmul", "attention"])
+@pytest.mark.parametrize("opcode", ["HMMA", "LDSM", "LDGSTS"])
+def test_tensor_cores_are_fed_asynchronously(name, opcode):
+    code = listing(name)
+    assert any(opcode in code.instructions[at] for loop in code.loops for at in loop)
+
+
+@pytest.mark.parametrize("name", cases.EVERYDAY)
+def test_nothing_spills(name):
+    assert compiled(name, 80).n_spills == 0
+    assert listing(name).count(r"\b(STL|LDL)\b") == 0
+
+
+def test_main_loop_is_found():
+    lines = [
+        "MOV R0, R1",
+        ".L_x_0:",
+        "HMMA.16816.F32 R4, R8, R12, R4",
+        "HMMA.1688.F32.TF32 R4, R8, R12, R4",
+        "IADD3 R0",
+    ]
+    lines += ["@P0 BRA `(.L_x_0)", "EXIT", ".L_x_1:", "BRA `(.L_x_1)", "NOP"]
+    code = Listing("\n".join(line if line.endswith(":") else f"  /*00a0*/  {line} ;" for line in lines))
+    assert (len(code.instructions), code.loops, code.instructions_per_hmma()) == (6, [range(1, 5)], 4 / 1.5)
+
+
+@pytest.mark.parametrize(
+    "registers, shared, warps, programs",
+    [(32, 0, 4, 16), (255, 0, 4, 2), (16, 0, 1, 32), (64, 49152, 4, 3), (40, 0, 8, 6)],
+)
+def test_occupancy_of_an_a100(registers, shared, warps, programs):
+    assert resident_programs(80, registers, shared, warps) == programs
