@@ -144,20 +144,20 @@ uint64_t Packer::pointerTo(const Slot &slot, py::handle value) {
   if (value.is_none())
     return 0;
   Kind kind = kindOf(value);
-  if (kind == Kind::Integer)
-    return readInteger(value).bits;
-  if (kind != Kind::TorchTensor && kind != Kind::Tensor)
+  if (kind != Kind::TorchTensor && kind != Kind::Tensor && kind != Kind::Integer)
     refuseType(slot, value, "a tensor");
 
   uint64_t address = 0;
-  if (!known.empty() && known.front().tensor == value.ptr()) {
+  if (kind == Kind::Integer) {
+    address = readInteger(value).bits;
+  } else if (!known.empty() && known.front().tensor == value.ptr()) {
     address = known.front().address;
     known = known.subspan(1);
   } else {
     address = addressOf(value, kind);
   }
   if (!checksAccesses)
-    return reachFromGpu(slot, value, kind, address);
+    return kind == Kind::Integer ? address : reachFromGpu(slot, value, kind, address);
 
   if (py::object storage = Support::get().storageOf(slot.name, value); !storage.is_none()) {
     auto [begin, size, elementSize, writable] =

@@ -72,8 +72,19 @@ def _array_extent(interface: dict[str, Any]) -> tuple[int, int]:
     return address + sum(reach for reach in reaches if reach < 0), sum(map(abs, reaches)) + item
 
 
+def _mapping_around(address: int) -> Storage | None:
+    """The pages of this process that hold `address`: the best bound there is for an object that tells no size."""
+    with open("/proc/self/maps", "rb") as mappings:
+        for line in mappings:
+            extent, access = line.split()[:2]
+            begin, end = (int(bound, 16) for bound in extent.split(b"-"))
+            if begin <= address < end and b"r" in access:
+                return Storage(begin, end - begin, 1, b"w" in access)
+    return None
+
+
 def host_storage(tensor: Any) -> Storage | None:
-    """The storage of a tensor in host memory; None if the object does not tell. Refuses a tensor that is elsewhere."""
+    """The storage of a tensor or an address in host memory, if it has any. Refuses a tensor that is elsewhere."""
     if isinstance(tensor, TensorWrapper):
         storage = host_storage(tensor.base)
         return storage and storage._replace(element_size=element_size(tensor.dtype))
@@ -85,7 +96,7 @@ def host_storage(tensor: Any) -> Storage | None:
     if hasattr(tensor, "__cuda_array_interface__"):
         raise ValueError("is on a GPU, but the simulator takes arrays on the CPU")
     if (interface := array_interface(tensor)) is None:
-        return None
+        return _mapping_around(address_of(tensor) if hasattr(tensor, "data_ptr") else tensor)
     begin, size = _array_extent(interface)
     while (tensor := getattr(tensor, "base", None)) is not None:
         if (outer := array_interface(tensor)) is not None:

@@ -164,6 +164,16 @@ def test_reinterpret(device):
     assert triton.reinterpret(wrapped, torch.float32) is data
 
 
+def test_address_as_a_pointer(device):
+    @triton.jit
+    def kernel(out: tl.pointer_type(tl.int32)):
+        tl.store(out, 5)
+
+    out = torch.zeros(1, dtype=torch.int32, device=device)
+    kernel[(1,)](out.data_ptr())
+    assert out.item() == 5
+
+
 def test_numpy_views(simulator):
     data = np.arange(600, dtype=np.int16)
     out = np.zeros(256, np.float64)

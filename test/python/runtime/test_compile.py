@@ -95,7 +95,7 @@ def test_compiled_kernel_launches_with_or_without_constants(device):
     with pytest.raises(TypeError, match="takes 3 arguments"):
         compiled[(1,)](x)
     with pytest.raises(TypeError, match="argument 'n' must be an integer"):
-        compiled[(1,)](x, x)
+        compiled[(1,)](x, 0.5)
 
 
 def test_registers_and_spills():

@@ -166,7 +166,11 @@ assert after[0] - before[0] < 1 and after[1] - before[1] < 100 and after[2:] == 
     run_python(KERNEL + script)
 
 
-def test_compiles_do_not_leak(run_python, fresh_cache, simulator):
+def test_compiles_do_not_leak(run_python, fresh_cache, simulator, tmp_path):
+    # Most of the time would go to `ptxas`, whose memory is not ours and whose cubin the simulator does not read.
+    ptxas = tmp_path / "ptxas"
+    ptxas.write_text('#!/bin/sh\nfor output; do :; done\necho cubin > "$output"\necho Used 8 registers\n')
+    ptxas.chmod(0o755)
     script = """
 import gc
 
@@ -181,7 +185,7 @@ def compile_many(values):
 before, after = compile_many(range(100)), compile_many(range(100, 1100))
 assert after[0] - before[0] < 8 and after[1] == before[1], (before, after)
 """
-    run_python(KERNEL + script, TRITON_VERIFY_PASSES="0")
+    run_python(KERNEL + script, TRITON_VERIFY_PASSES="0", TRITON_PTXAS_PATH=str(ptxas))
 
 
 def test_function_and_its_kernels_are_collected(device):
