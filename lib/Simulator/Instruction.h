@@ -79,6 +79,7 @@ struct Instruction {
   bool startsBlock : 1 = false;
   bool isMove : 1 = false;
   bool isBarrier : 1 = false;
+  bool writesGlobal : 1 = false;
   /// Lanes at different instructions of this kind count as having met.
   bool meetsAnywhere : 1 = false;
   /// A wgmma, which reads its destinations and goes on using its registers until it is awaited.

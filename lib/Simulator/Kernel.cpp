@@ -71,7 +71,8 @@ Counters &Counters::operator+=(const Counters &other) {
   return *this;
 }
 
-Kernel::Kernel(std::string_view ptx, std::string_view entry) : module(loadModule(ptx, entry)) {}
+Kernel::Kernel(std::string_view ptx, std::string_view entry)
+    : text(ptx), module(loadModule(ptx, entry)) {}
 Kernel::~Kernel() = default;
 
 const std::string &Kernel::name() const { return module->name; }

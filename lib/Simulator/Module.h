@@ -113,6 +113,8 @@ struct Module {
   Storage constants;
   std::vector<Special> specials;
   std::vector<Origin> origins;
+  /// By origin, whether any instruction writes to an address of it.
+  std::vector<bool> isWritten;
 
   uint32_t registerBytes = 0;
   uint32_t localBytes = 0;

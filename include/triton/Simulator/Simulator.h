@@ -122,8 +122,9 @@ class Host {
 public:
   virtual ~Host() = default;
   virtual Options options() { return {}; }
-  /// All the memory that a pointer read from memory may point to. A launch asks at most once.
-  virtual std::vector<Buffer> allocations() { return {}; }
+  /// The memory that a pointer read from memory may point to: what is quick to find, or with
+  /// `thorough` all of it. A launch asks for each at most once.
+  virtual std::vector<Buffer> allocations(bool thorough) { return {}; }
   /// Called many times a second during a long launch. Throwing stops the launch.
   virtual void poll() {}
   /// Receives the kernel's `printf` output, in the order of the programs.
@@ -152,6 +153,7 @@ public:
   ~Kernel();
 
   const std::string &name() const;
+  const std::string &ptx() const { return text; }
   std::span<const Parameter> parameters() const;
   uint32_t parameterBytes() const;
   uint32_t staticSharedBytes() const;
@@ -161,6 +163,7 @@ public:
   Report launch(const Launch &launch, Host &host) const;
 
 private:
+  std::string text;
   std::unique_ptr<Module> module;
 };
 

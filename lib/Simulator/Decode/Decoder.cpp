@@ -294,7 +294,8 @@ void Decoder::writesMemory(Space space, unsigned bytes) {
   Module &module = assembly.module;
   if (space == Space::Shared || space == Space::Generic)
     module.sharedGranule = std::min(module.sharedGranule, bytes);
-  if (space == Space::Global || space == Space::Generic)
+  instruction.writesGlobal = space == Space::Global || space == Space::Generic;
+  if (instruction.writesGlobal)
     module.globalGranule = std::min(module.globalGranule, bytes);
 }
 

@@ -15,6 +15,7 @@ using syntax::Function;
 using syntax::Operation;
 
 constexpr size_t maxStatements = 4 << 20;
+constexpr size_t maxOperands = 32 << 20;
 constexpr unsigned maxDepth = 400;
 constexpr uint32_t maxParameterBytes = 32764;
 
@@ -139,7 +140,7 @@ private:
 
   void addBlock(const syntax::Block &block) {
     statements += block.statements.size() + 1;
-    if (statements > maxStatements || ++depth > maxDepth)
+    if (statements > maxStatements || module.operands.size() > maxOperands || ++depth > maxDepth)
       throw PtxError("the kernel is too large once its calls are inlined");
     symbols.openScope(false);
     defineLabels(block);

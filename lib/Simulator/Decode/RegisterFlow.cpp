@@ -46,6 +46,10 @@ void traceOrigins(Assembly &assembly) {
       module.origins.push_back(origin);
     module.code[use.to].origin = entry->second;
   }
+  module.isWritten.resize(module.origins.size());
+  for (const Instruction &instruction : module.code)
+    if (instruction.writesGlobal)
+      module.isWritten[instruction.origin] = true;
 }
 
 void watchWgmmaRegisters(Assembly &assembly) {

@@ -116,8 +116,10 @@ Access::Access(Warp &warp, const Operand *address, Space space, unsigned size, I
       locateLane(lane, space, intent);
 
   Program &program = warp.program;
-  trackedGlobal = program.options.globalRaces ? global & ~clipped : 0;
+  if (program.options.globalRaces && program.global.mayBeWritten(warp.current->origin))
+    trackedGlobal = global & ~clipped;
   program.activity.readGlobal |= global != 0;
+  warp.chargeSteps(std::popcount(lanes));
 }
 
 /// The usual case, in which one test of bounds and one of alignment serve all lanes.

@@ -60,6 +60,18 @@ GlobalMemory::GlobalMemory(const Module &module, const Launch &launch, Host &hos
         known.arguments.push_back(buffer);
     known.mayBeElsewhere = module.origins[origin].elsewhere || known.arguments.empty();
   }
+  for (size_t origin = 0; origin < candidates.size(); ++origin)
+    if (module.isWritten[origin])
+      for (Candidates &other : candidates)
+        other.mayBeWritten |= other.overlaps(candidates[origin]);
+}
+
+bool GlobalMemory::Candidates::overlaps(const Candidates &other) const {
+  for (const Buffer *a : arguments)
+    for (const Buffer *b : other.arguments)
+      if (a->begin < b->begin + b->size && b->begin < a->begin + a->size)
+        return true;
+  return mayBeElsewhere || other.mayBeElsewhere;
 }
 
 const Buffer *GlobalMemory::find(uint32_t origin, uint64_t address, uint64_t size) {
@@ -72,12 +84,17 @@ const Buffer *GlobalMemory::find(uint32_t origin, uint64_t address, uint64_t siz
     if (contains(buffer, address, size))
       return &buffer;
 
-  std::call_once(allocationsKnown, [&] {
-    allocations = host.allocations();
-    coalesce(allocations);
-  });
-  auto after = std::ranges::upper_bound(allocations, address, {}, &Buffer::begin);
-  return after != allocations.begin() && contains(after[-1], address, size) ? &after[-1] : nullptr;
+  for (bool thorough : {false, true}) {
+    std::vector<Buffer> &known = allocations[thorough].buffers;
+    std::call_once(allocations[thorough].asked, [&] {
+      known = host.allocations(thorough);
+      coalesce(known);
+    });
+    auto after = std::ranges::upper_bound(known, address, {}, &Buffer::begin);
+    if (after != known.begin() && contains(after[-1], address, size))
+      return &after[-1];
+  }
+  return nullptr;
 }
 
 const Buffer *GlobalMemory::nearest(uint32_t origin, uint64_t address) const {

@@ -24,6 +24,9 @@ public:
   /// The buffer that a stray address was most likely meant for, if there is any.
   const Buffer *nearest(uint32_t origin, uint64_t address) const;
 
+  /// False if the kernel only reads where addresses of this origin point, so that none can race.
+  bool mayBeWritten(uint32_t origin) const { return candidates[origin].mayBeWritten; }
+
   /// Such as "offset 12 of `x`".
   std::string describe(uint32_t origin, uint64_t address) const;
 
@@ -31,6 +34,15 @@ private:
   struct Candidates {
     std::vector<const Buffer *> arguments;
     bool mayBeElsewhere = false;
+    bool mayBeWritten = false;
+
+    bool overlaps(const Candidates &other) const;
+  };
+
+  /// What the host holds besides the arguments, by address.
+  struct Allocations {
+    std::vector<Buffer> buffers;
+    std::once_flag asked;
   };
 
   Host &host;
@@ -38,9 +50,8 @@ private:
   /// By origin.
   std::vector<Candidates> candidates;
 
-  /// What the host holds besides, by address. Only a launch that strays pays for asking.
-  std::vector<Buffer> allocations;
-  std::once_flag allocationsKnown;
+  /// From a quick and from a thorough search. Only a launch that strays pays for asking.
+  std::array<Allocations, 2> allocations;
 };
 
 } // namespace nereid::sim

@@ -41,6 +41,7 @@ void Program::start(uint64_t programIndex) {
   std::ranges::fill(local.bytes(), std::byte{0});
   sharedShadow.clear();
   globalShadows.clear();
+  latestShadow = {};
   barriers.clear();
   mbarriers.clear();
   released.clear();
@@ -148,7 +149,8 @@ void Program::releaseIfComplete(Barrier &barrier) {
 /// Leaving early is legal. Going round the barrier to do the work behind it is not.
 void Program::checkNobodySkipped(const Barrier &barrier) {
   std::pair pair{barrier.instruction, storeBeforeExit};
-  if (!storeBeforeExit || barrier.first.threads || barrier.instruction->meetsAnywhere || pair == harmlessExit)
+  if (!storeBeforeExit || barrier.first.threads || barrier.instruction->meetsAnywhere ||
+      pair == harmlessExit)
     return;
   uint32_t wait = module.indexOf(*barrier.instruction);
   uint32_t store = module.indexOf(*storeBeforeExit);
@@ -192,14 +194,27 @@ void Program::reportBlockedWarps() const {
   throw std::logic_error("no warp is ready, yet none waits at a barrier");
 }
 
+Shadow &Program::shadowOf(uint64_t page) {
+  if (latestShadow.first == page)
+    return *latestShadow.second;
+  Shadow *&shadow = globalShadows[page];
+  if (!shadow) {
+    if (shadowPool.size() < globalShadows.size())
+      shadowPool.emplace_back(globalPageBytes, module.globalGranule);
+    shadow = &shadowPool[globalShadows.size() - 1];
+    shadow->clear();
+  }
+  latestShadow = {page, shadow};
+  return *shadow;
+}
+
 void Program::trackGlobal(Warp &warp, const Actor &actor, uint64_t address, uint32_t size,
                           const std::byte *data) {
   for (uint32_t done = 0; done < size;) {
     uint32_t offset = (address + done) % globalPageBytes;
     uint64_t page = address + done - offset;
     uint32_t part = std::min<uint32_t>(size - done, globalPageBytes - offset);
-    Shadow &shadow =
-        globalShadows.try_emplace(page, globalPageBytes, module.globalGranule).first->second;
+    Shadow &shadow = shadowOf(page);
     Conflict conflict =
         data ? shadow.write(actor, offset, part, std::bit_cast<const std::byte *>(address + done),
                             data + done)

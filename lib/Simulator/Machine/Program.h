@@ -152,6 +152,7 @@ private:
   };
 
   bool runRounds();
+  Shadow &shadowOf(uint64_t page);
   void releaseIfComplete(Barrier &barrier);
   void checkNobodySkipped(const Barrier &barrier);
   [[noreturn]] void reportBlockedWarps() const;
@@ -169,7 +170,10 @@ private:
   std::pair<const Instruction *, const Instruction *> harmlessExit;
 
   Shadow sharedShadow;
-  std::unordered_map<uint64_t, Shadow> globalShadows;
+  /// By page. They are taken in order from `shadowPool`, which outlasts each program.
+  std::unordered_map<uint64_t, Shadow *> globalShadows;
+  std::deque<Shadow> shadowPool;
+  std::pair<uint64_t, Shadow *> latestShadow;
   /// A read of unwritten bytes. It waits for the next barrier, since a write that has yet to run
   /// would show it to be a race.
   std::optional<KernelFault> unwrittenRead;

@@ -43,10 +43,10 @@ public:
     return options;
   }
 
-  std::vector<sim::Buffer> allocations() override {
+  std::vector<sim::Buffer> allocations(bool thorough) override {
     py::gil_scoped_acquire gil;
     std::vector<sim::Buffer> buffers;
-    for (py::handle storage : hostFunction("allocations")()) {
+    for (py::handle storage : hostFunction("allocations")(thorough)) {
       auto [begin, size, elementSize, writable] =
           storage.cast<std::tuple<uint64_t, uint64_t, uint32_t, bool>>();
       buffers.push_back({{}, begin, size, begin, elementSize, writable});
@@ -78,7 +78,9 @@ public:
       lines.append(
           py::make_tuple(decode(line.source.file), line.source.line, toPython(line.counters)));
     hostFunction("finished")(kernel.name(), toPython(launch.grid), toPython(launch.block),
-                             toPython(report.total), lines);
+                             kernel.staticSharedBytes() + launch.dynamicSharedBytes,
+                             toPython(report.total), lines,
+                             report.lines.empty() ? py::str() : decode(kernel.ptx()));
   }
 };
 

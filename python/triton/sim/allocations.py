@@ -22,22 +22,29 @@ def _with_subclasses(kind: type) -> Iterator[type]:
         yield from _with_subclasses(subclass)
 
 
-def _local_variables() -> list[object]:
+def _variables() -> list[object]:
+    """The locals and globals of every function that is running."""
     values: list[object] = []
     for innermost in sys._current_frames().values():
         frame: FrameType | None = innermost
         while frame is not None:
             if frame.f_globals is not globals():
-                values.extend(frame.f_locals.values())
+                values += [*frame.f_locals.values(), *frame.f_globals.values()]
             frame = frame.f_back
     return values
 
 
-def _instances(types: set[type]) -> list[object]:
+def _in_variables(types: set[type]) -> list[object]:
+    """Those in a variable, or in a list of them or the like."""
+    held = _variables()
+    return _of_types(held + gc.get_referents(*_of_types(held, {list, tuple, dict})), types)
+
+
+def _anywhere(types: set[type]) -> list[object]:
     """The collector tracks neither arrays nor containers of nothing else, so those are found through their owners."""
     tracked = gc.get_objects()
     found = _of_types(tracked, types)
-    held = gc.get_referents(*tracked) + _local_variables()
+    held = gc.get_referents(*tracked) + _variables()
     while held:
         held = list(filterfalse(gc.is_tracked, _of_types(held, types | {tuple, dict})))
         found += _of_types(held, types)
@@ -45,10 +52,11 @@ def _instances(types: set[type]) -> list[object]:
     return found
 
 
-def allocations() -> set[Storage]:
-    roots = [getattr(sys.modules.get(module), name, None) for module, name in (("torch", "Tensor"), ("numpy", "ndarray"))]
+def allocations(thorough: bool) -> set[Storage]:
+    roots = getattr(sys.modules.get("torch"), "Tensor", None), getattr(sys.modules.get("numpy"), "ndarray", None)
+    types = {kind for root in roots if root for kind in _with_subclasses(root)}
     found = set()
-    for tensor in _instances({kind for root in roots if root for kind in _with_subclasses(root)}):
+    for tensor in _anywhere(types) if thorough else _in_variables(types):
         # Tracing leaves tensors that have no memory, and even asking for their address is an error.
         if hasattr(tensor, "fake_mode"):
             continue

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -24,10 +24,10 @@ class Counters:
     ideal_shared_wavefronts: int = 0
 
     def __add__(self, other: Counters) -> Counters:
-        return Counters(*map(operator.add, astuple(self), astuple(other)))
+        return Counters(*map(operator.add, vars(self).values(), vars(other).values()))
 
     def keys(self) -> list[str]:
-        return [field.name for field in fields(self)]
+        return list(vars(self))
 
     def __getitem__(self, name: str) -> int:
         return vars(self)[name]
@@ -40,25 +40,32 @@ class Launch:
     name: str
     grid: tuple[int, int, int]
     block: tuple[int, int, int]
+    shared_bytes: int
     counters: Counters
-    #: By file and line; empty unless the recording asked for lines.
+    #: By file and line. This and `ptx` are empty unless a recording asked for lines.
     lines: dict[tuple[str, int], Counters]
+    ptx: str = field(repr=False)
 
 
-class Recording(NamedTuple):
-    launches: list[Launch]
+class Listener(NamedTuple):
+    notify: Callable[[Launch], None]
     wants_lines: bool
 
 
-recordings: ContextVar[tuple[Recording, ...]] = ContextVar("recordings", default=())
+_of_this_thread: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
+listeners_of_all_threads: list[Listener] = []
+
+
+def listeners() -> tuple[Listener, ...]:
+    return (*_of_this_thread.get(), *listeners_of_all_threads)
 
 
 @contextmanager
 def record(*, lines: bool = False) -> Iterator[list[Launch]]:
     """Gives a list to which each simulated launch that this thread makes in the block is added."""
-    recording = Recording([], lines)
-    token = recordings.set((*recordings.get(), recording))
+    launches: list[Launch] = []
+    token = _of_this_thread.set((*_of_this_thread.get(), Listener(launches.append, lines)))
     try:
-        yield recording.launches
+        yield launches
     finally:
-        recordings.reset(token)
+        _of_this_thread.reset(token)

@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import knobs
 from .allocations import allocations
-from .counters import Counters, Launch, recordings
+from .counters import Counters, Launch, listeners
 from .errors import KernelFault, OutOfBoundsWarning
 
 __all__ = ["allocations", "finished", "make_fault", "options", "warn"]
@@ -28,7 +28,7 @@ def options() -> tuple[bool, bool, bool, int, int]:
     return (
         out_of_bounds == "warn",
         knobs.simulator.global_races,
-        any(recording.wants_lines for recording in recordings.get()),
+        any(listener.wants_lines for listener in listeners()),
         _whole_number("seed", 2**64 - 1),
         _whole_number("threads", 1024),
     )
@@ -48,7 +48,7 @@ def warn(fault: KernelFault) -> None:
     warnings.warn(str(fault), OutOfBoundsWarning, stacklevel=2)
 
 
-def finished(name: str, grid: Any, block: Any, total: tuple[int, ...], lines: list[tuple[str, int, Any]]) -> None:
-    for recording in recordings.get():
-        by_line = {(file, line): Counters(*counts) for file, line, counts in lines if recording.wants_lines}
-        recording.launches.append(Launch(name, grid, block, Counters(*total), by_line))
+def finished(name: str, grid: Any, block: Any, shared_bytes: int, total: Any, lines: list[Any], ptx: str) -> None:
+    for listener in listeners():
+        by_line = {(file, line): Counters(*counts) for file, line, counts in lines}
+        listener.notify(Launch(name, grid, block, shared_bytes, Counters(*total), by_line, ptx))

@@ -4,6 +4,7 @@ import linecache
 import os
 import signal
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -108,10 +109,10 @@ def test_out_of_bounds_can_be_a_warning_that_drops_only_what_is_outside(ampere, 
 
 
 def test_pointer_table(ampere):
-    tensors = [torch.zeros(128), np.zeros(128, np.float32)]
-    table = torch.tensor([tensors[0].data_ptr(), tensors[1].ctypes.data])
+    near, model = torch.zeros(128), SimpleNamespace(layers=({"weight": np.zeros(128, np.float32)},))
+    table = torch.tensor([near.data_ptr(), model.layers[0]["weight"].ctypes.data])
     ampere("follow_pointers", table, 0, grid=2)
-    assert [tensor.sum() for tensor in tensors] == [128, 128]
+    assert near.sum() == model.layers[0]["weight"].sum() == 128
     with pytest.raises(sim.KernelFault) as raised:
         ampere("follow_pointers", table, 1, grid=2)
     assert (raised.value.kind, raised.value.thread) == ("out-of-bounds", (127, 0, 0))

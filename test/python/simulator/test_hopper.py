@@ -30,7 +30,13 @@ def test_producer_and_consumers(hopper, monkeypatch, seed):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(
     ("fault", "words"),
-    [(1, "bulk copy|read by"), (2, "bulk copy|read by"), (3, "bulk copy|read by"), (4, "fence.proxy"), (5, "bulk copy")],
+    [
+        (1, "bulk copy|read by"),
+        (2, "bulk copy|read by"),
+        (3, "bulk copy|read by"),
+        (4, "fence.proxy"),
+        (5, "bulk copy"),
+    ],
     ids=["full-wait", "empty-wait", "early-arrival", "proxy-fence", "store-wait"],
 )
 def test_fault_planted_in_pipeline(hopper, monkeypatch, fault, words, seed):

@@ -135,7 +135,9 @@ BITS = {
     "set.lo.u32.u32 d, a, b": lambda a, b, c: -(a < b),
     "{ .reg .b8 x<4>; mov.b32 {x0, x1, x2, _}, a; mov.b32 d, {x2, x1, x0, 0}; }": lambda a, b, c: permute(a, 0, 0x4012),
     "st.global.b32 [at_d], a; atom.global.inc.u32 t, [at_d], b; ld.b32 d, [at_d]": lambda a, b, c: (a < b) * (a + 1),
-    "st.global.b32 [at_d], a; red.min.s32 [at_d], b; ld.b32 d, [at_d]": lambda a, b, c: min(signed(a, 32), signed(b, 32)),
+    "st.global.b32 [at_d], a; red.min.s32 [at_d], b; ld.b32 d, [at_d]": lambda a, b, c: min(
+        signed(a, 32), signed(b, 32)
+    ),
     "ld.global.s8 d, [at_a+1]": lambda a, b, c: signed(a >> 8, 8),
 }
 
@@ -197,7 +199,8 @@ EXACT = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "div": o
 
 
 @pytest.mark.parametrize(
-    ("kind", "rounding"), [("f16", "rn"), ("bf16", "rn"), *((kind, mode) for kind in ("f32", "f64") for mode in ROUNDINGS)]
+    ("kind", "rounding"),
+    [("f16", "rn"), ("bf16", "rn"), *((kind, mode) for kind in ("f32", "f64") for mode in ROUNDINGS)],
 )
 def test_arithmetic_rounds_once(kind, rounding):
     inputs = [floats(kind, seed) for seed in range(3)]
@@ -277,7 +280,9 @@ def test_conversions_to_floats(source, target, rounding):
 def test_conversions_to_integers(target, rounding):
     values = np.concatenate([floats("f32", 0).numpy(), np.arange(-9, 9, dtype=np.float32) / 2])
     dtype = integers(target, 0).dtype
-    check_integers(f"cvt.{rounding}i.{target}.f32 d, a", [values], dtype, lambda a: clamp(ROUNDINGS[rounding](a), dtype))
+    check_integers(
+        f"cvt.{rounding}i.{target}.f32 d, a", [values], dtype, lambda a: clamp(ROUNDINGS[rounding](a), dtype)
+    )
 
 
 def test_every_half_converts_both_ways():
@@ -301,7 +306,12 @@ def test_fp8(kind, dtype):
 
 def test_tf32_rounds_ties_away():
     x = torch.tensor([1 + 2**-11, -1 - 2**-11, 1 + 2**-12, 1 + 3 * 2**-11])
-    assert execute_floats("cvt.rna.tf32.f32 d, a", x, result=torch.float32).tolist() == [1 + 2**-10, -1 - 2**-10, 1, 1 + 2**-9]
+    assert execute_floats("cvt.rna.tf32.f32 d, a", x, result=torch.float32).tolist() == [
+        1 + 2**-10,
+        -1 - 2**-10,
+        1,
+        1 + 2**-9,
+    ]
 
 
 @pytest.mark.parametrize("text", ["tex.1d.v4.f32.s32 d, a", "add.bogus.s32 d, a, a", "add.s64 d, a, a", "add.s32 d, a"])

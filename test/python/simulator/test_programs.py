@@ -115,7 +115,8 @@ def test_small_mma(ampere):
 
 
 @pytest.mark.parametrize(
-    ("global_stride", "shared_stride", "sectors", "wavefronts"), [(1, 1, 4, 1), (2, 2, 8, 2), (8, 32, 32, 32), (0, 3, 1, 1)]
+    ("global_stride", "shared_stride", "sectors", "wavefronts"),
+    [(1, 1, 4, 1), (2, 2, 8, 2), (8, 32, 32, 32), (0, 3, 1, 1)],
 )
 def test_counters(ampere, global_stride, shared_stride, sectors, wavefronts):
     x, out = np.zeros(1024, np.float32), np.zeros(64, np.float32)

@@ -7,10 +7,17 @@
 namespace ptx = cuda::ptx;
 
 __device__ void wait(uint64_t *barrier, int parity) {
-  while (!ptx::mbarrier_try_wait_parity(barrier, parity)) {}
+  while (!ptx::mbarrier_try_wait_parity(barrier, parity)) {
+  }
 }
 
-enum PipelineFault { SkipsFullWait = 1, SkipsEmptyWait, ArrivesEarly, SkipsProxyFence, SkipsStoreWait };
+enum PipelineFault {
+  SkipsFullWait = 1,
+  SkipsEmptyWait,
+  ArrivesEarly,
+  SkipsProxyFence,
+  SkipsStoreWait
+};
 
 /// A producer warp streams tiles of 64 values through two buffers to two warps, which sum them.
 KERNEL pipeline(const int *in, int *out, int tiles, int fault) {
@@ -28,8 +35,10 @@ KERNEL pipeline(const int *in, int *out, int tiles, int fault) {
     for (int i = 0; i < tiles; ++i) {
       if (i >= 2)
         wait(fault == SkipsEmptyWait ? full + i % 2 : empty + i % 2, (i / 2 - 1) & 1);
-      ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, full + i % 2, 256);
-      ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, buffers[i % 2], in + 64 * i, 256, full + i % 2);
+      ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared,
+                                     full + i % 2, 256);
+      ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, buffers[i % 2], in + 64 * i, 256,
+                         full + i % 2);
     }
   } else if (t < 64) {
     int sum = 0;
@@ -67,7 +76,8 @@ KERNEL load_box(const __grid_constant__ TensorMap map, int x, int y, float *out,
   __shared__ uint64_t landed;
   if (threadIdx.x == 0) {
     ptx::mbarrier_init(&landed, 1);
-    ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, &landed, 4 * count);
+    ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, &landed,
+                                   4 * count);
     ptx::cp_async_bulk_tensor(ptx::space_cluster, ptx::space_global, box, &map, {x, y}, &landed);
   }
   __syncthreads();
@@ -91,9 +101,11 @@ __device__ void product(const int *image, uint64_t a, uint64_t b, float *out, in
   uint64_t base = __cvta_generic_to_shared(tile) >> 4;
   float d[8] = {};
   asm volatile("wgmma.fence.sync.aligned;\n"
-               "wgmma.mma_async.sync.aligned.m64n16k16.f32.f16.f16 {%0, %1, %2, %3, %4, %5, %6, %7}, %8, %9, 0, -1, 1, %10, %10;\n"
+               "wgmma.mma_async.sync.aligned.m64n16k16.f32.f16.f16 {%0, %1, %2, %3, %4, %5, %6, "
+               "%7}, %8, %9, 0, -1, 1, %10, %10;\n"
                "wgmma.commit_group.sync.aligned;"
-               : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]), "+f"(d[4]), "+f"(d[5]), "+f"(d[6]), "+f"(d[7])
+               : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]), "+f"(d[4]), "+f"(d[5]), "+f"(d[6]),
+                 "+f"(d[7])
                : "l"(a + base), "l"(b + base), "n"(Transposed)
                : "memory");
   if (fault == RefillsEarly) {

@@ -5,12 +5,14 @@
 
 __device__ int globalThread() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
-template <typename T> __device__ void mathLibrary(const T *x, T *out) {
+template <typename T>
+__device__ void mathLibrary(const T *x, T *out) {
   T v = x[globalThread()];
-  T results[] = {sin(v),       cos(v * 1000000), tan(v),         exp(v),      log(fabs(v)),
-                 erf(v),       tanh(v),          atan2(v, T(2)), cbrt(v),     pow(fabs(v), T(1.5)),
-                 fmod(v, T(1)), rint(v),         1 / v,          sqrt(fabs(v)), lgamma(fabs(v) + 3),
-                 expm1(v)};
+  T results[] = {
+      sin(v),        cos(v * 1000000), tan(v),         exp(v),        log(fabs(v)),
+      erf(v),        tanh(v),          atan2(v, T(2)), cbrt(v),       pow(fabs(v), T(1.5)),
+      fmod(v, T(1)), rint(v),          1 / v,          sqrt(fabs(v)), lgamma(fabs(v) + 3),
+      expm1(v)};
   for (int i = 0; i < 16; ++i)
     out[16 * globalThread() + i] = results[i];
 }
@@ -63,7 +65,8 @@ KERNEL calls_and_spaces(Affine first, double *out) {
   if (t < 3)
     fixed[t] = 7 * t;
   __syncthreads();
-  const double *places[] = {constantTable + t % 4, tableEntry, own, dynamic + 127 - t, fixed + t % 3};
+  const double *places[] = {constantTable + t % 4, tableEntry, own, dynamic + 127 - t,
+                            fixed + t % 3};
   Affine both = compose(first, {2, readAnywhere(places[t % 5]), static_cast<char>(t % 7 != 0)});
   out[t] = both.scale + both.shift;
 }
@@ -131,7 +134,8 @@ KERNEL count_under_lock(int *lock, int *count) {
 KERNEL wait_for_next(volatile int *sums, int last) {
   if (threadIdx.x == 0) {
     int next = 0;
-    while (blockIdx.x != last && (next = sums[blockIdx.x + 1]) == 0) {}
+    while (blockIdx.x != last && (next = sums[blockIdx.x + 1]) == 0) {
+    }
     sums[blockIdx.x] = next + 1;
   }
   __syncthreads();
@@ -151,7 +155,8 @@ KERNEL copy_vectors(const float4 *in, float4 *out, int shift) {
 }
 
 KERNEL print(long long big) {
-  printf("%d.%d|%5.2f|%-4s|%lld|%#x|%c|%hhd|100%%|%n|caf\xc3\xa9\n", blockIdx.x, threadIdx.x, 2.5, "ab", big, 255, 'z', 511);
+  printf("%d.%d|%5.2f|%-4s|%lld|%#x|%c|%hhd|100%%|%n|caf\xc3\xa9\n", blockIdx.x, threadIdx.x, 2.5,
+         "ab", big, 255, 'z', 511);
 }
 
 KERNEL strided(const float *in, float *out, int globalStride, int sharedStride) {
@@ -170,9 +175,14 @@ KERNEL small_mma(const __half *a, const __half *b, float *d) {
     tile[i] = a[i];
   __syncwarp();
   unsigned a0, a1, b0;
-  asm volatile("ldmatrix.sync.aligned.m8n8.x2.b16 {%0, %1}, [%2];" : "=r"(a0), "=r"(a1) : "l"(tile + t % 16 * 8));
-  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %1;" : "=r"(b0) : "r"(reinterpret_cast<const unsigned *>(b)[t]));
-  asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+  asm volatile("ldmatrix.sync.aligned.m8n8.x2.b16 {%0, %1}, [%2];"
+               : "=r"(a0), "=r"(a1)
+               : "l"(tile + t % 16 * 8));
+  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %1;"
+               : "=r"(b0)
+               : "r"(reinterpret_cast<const unsigned *>(b)[t]));
+  asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
+               "{%0, %1, %2, %3};"
                : "+f"(d[2 * t]), "+f"(d[2 * t + 1]), "+f"(d[64 + 2 * t]), "+f"(d[65 + 2 * t])
                : "r"(a0), "r"(a1), "r"(b0));
 }
