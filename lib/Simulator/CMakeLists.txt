@@ -39,6 +39,7 @@ nereid_library(NereidSimulator
     Machine/Traffic.cpp
     Machine/Warp.cpp
     Module.cpp
+    Parse/ExpressionParser.cpp
     Parse/Lexer.cpp
     Parse/Parser.cpp
   LINK Threads::Threads)

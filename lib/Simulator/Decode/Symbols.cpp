@@ -189,6 +189,21 @@ std::optional<Symbol> Symbols::findSpecial(const Expression &reference) {
     symbol.operand = assembly.constant(value->second, Type::U32);
     return symbol;
   }
+  if (reference.name == "%envreg1" || reference.name == "%envreg2") {
+    // The halves of the address at which the driver keeps the barrier of a cooperative grid.
+    static const Variable barrier = [] {
+      Variable variable;
+      variable.space = Space::Global;
+      variable.type = Type::U64;
+      variable.name = "the grid's barrier";
+      variable.alignment = sizeOf(variable.type);
+      return variable;
+    }();
+    uint64_t address = placeOnce(barrier).value;
+    symbol.operand =
+        assembly.constant(reference.name == "%envreg1" ? address >> 32 : address, Type::U32);
+    return symbol;
+  }
   auto kind = varying.find(reference.name);
   size_t axis = std::string_view("xyz").find(reference.component);
   if (kind == varying.end() || axis > 2 || reference.component.size() != (kind->second <= GridSize))

@@ -116,7 +116,26 @@ Handler vectorHandler(Type to, Type from) {
   }
 }
 
+/// Two saturated integers, shifted in below the third source if there is room for it.
+void decodePack(Decoder &decoder) {
+  Instruction &instruction = decoder.instruction;
+  instruction.saturates = decoder.take("sat");
+  instruction.type = decoder.takeType();
+  instruction.sourceType = decoder.takeType();
+  unsigned size = sizeOf(instruction.type);
+  decoder.require(isInteger(instruction.type) && instruction.sourceType == Type::S32 &&
+                  (size == 2 || (size == 1 && decoder.take("b32"))));
+  decoder.uniformOperands(Type::B32, size == 1 ? 3 : 2);
+  useScalar(instruction, [](const Instruction &self, const Sources &in) {
+    unsigned bits = bitsOf(self.type);
+    auto narrow = [&](uint64_t value) { return convertInteger(self, {value}) & lowBits(bits); };
+    return (in[2] << bits | narrow(in[0])) << bits | narrow(in[1]);
+  });
+}
+
 void decodeConvert(Decoder &decoder) {
+  if (decoder.take("pack"))
+    return decodePack(decoder);
   Instruction &instruction = decoder.instruction;
   if (std::optional<unsigned> whole = decoder.takeAny({"rni", "rzi", "rmi", "rpi"})) {
     instruction.mode = roundsToWhole;

@@ -1,22 +1,18 @@
 // A recursive-descent parser of PTX. What an operation means is left to the decoder.
 
-#include "Parse/Lexer.h"
-#include "Parse/Syntax.h"
+#include "Parse/ExpressionParser.h"
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
-#include <utility>
 
 namespace nereid::sim::syntax {
 namespace {
 
-constexpr unsigned maxNesting = 100;
 constexpr uint64_t maxElements = 1ULL << 30;
 
-class Parser {
+class Parser : ExpressionParser {
 public:
-  explicit Parser(std::string_view text) : lexer(text), token(lexer.next()) {}
+  explicit Parser(std::string_view text) : ExpressionParser(text) {}
 
   Unit parseUnit() {
     while (token.kind != Token::Kind::End)
@@ -26,46 +22,6 @@ public:
 
 private:
   using Kind = Expression::Kind;
-
-  [[noreturn]] void unexpected(const std::string &wanted) const {
-    std::string found = token.kind == Token::Kind::Dotted ? "." : "";
-    failAt(token.line, "expected " + wanted + ", found `" + found.append(token.text) + "`");
-  }
-
-  Token advance() { return std::exchange(token, lexer.next()); }
-
-  bool accept(char punctuation) { return token.is(punctuation) && (advance(), true); }
-
-  bool accept(std::string_view directive) {
-    return token.kind == Token::Kind::Dotted && token.text == directive && (advance(), true);
-  }
-
-  void expect(char punctuation) {
-    if (!accept(punctuation))
-      unexpected(std::string("`") + punctuation + "`");
-  }
-
-  std::string_view expect(Token::Kind kind, const char *wanted) {
-    if (token.kind != kind)
-      unexpected(wanted);
-    return advance().text;
-  }
-
-  std::string_view parseName() { return expect(Token::Kind::Name, "a name"); }
-
-  uint64_t parseCount(uint64_t limit = UINT32_MAX) {
-    uint32_t line = token.line;
-    Expression number = parseNumber();
-    if (number.kind != Kind::Integer || number.value > limit)
-      failAt(line, "expected a whole number up to " + std::to_string(limit));
-    return number.value;
-  }
-
-  void skipThrough(char punctuation) {
-    while (!accept(punctuation))
-      if (advance().kind == Token::Kind::End)
-        unexpected(std::string("`") + punctuation + "`");
-  }
 
   void parseTopLevel() {
     if (accept("version")) {
@@ -196,7 +152,7 @@ private:
       expect(']');
     }
     if (accept('=')) {
-      flatten(parseExpression(0), variable.initialiser);
+      flatten(parseExpression(), variable.initialiser);
       if (variable.elements == 0)
         variable.elements = variable.initialiser.size();
       if (variable.initialiser.size() > variable.elements)
@@ -298,14 +254,14 @@ private:
     operation.line = token.line;
     operation.location = location;
     if (accept('@'))
-      operation.guard = parseExpression(0);
+      operation.guard = parseExpression();
     operation.opcode = expect(Token::Kind::Name, "an instruction");
     if (!operation.guard && accept(':'))
       return parseLabelled({operation.opcode, operation.line}, block);
 
     while (token.kind == Token::Kind::Dotted)
       operation.modifiers.push_back(advance().text);
-    operation.operands = parseList(';', 0);
+    operation.operands = parseOperands(operation.opcode == "call");
     block.statements.emplace_back(std::move(operation));
   }
 
@@ -324,94 +280,6 @@ private:
     block.statements.emplace_back(std::move(table));
   }
 
-  std::vector<Expression> parseList(char close, unsigned depth) {
-    std::vector<Expression> parts;
-    if (accept(close))
-      return parts;
-    parts.reserve(4);
-    do
-      parts.push_back(parseExpression(depth));
-    while (accept(','));
-    expect(close);
-    return parts;
-  }
-
-  Expression parseExpression(unsigned depth) {
-    if (depth > maxNesting)
-      failAt(token.line, "this operand is nested too deeply");
-    Expression expression;
-    if (token.is('{') || token.is('[') || token.is('(')) {
-      char open = advance().text[0];
-      expression.kind = open == '{' ? Kind::Vector : open == '[' ? Kind::Address : Kind::List;
-      expression.parts = parseList(open == '{' ? '}' : open == '[' ? ']' : ')', depth + 1);
-      return expression;
-    }
-    expression =
-        token.kind == Token::Kind::Name || token.is('!') ? parseReference() : parseNumber();
-    while (expression.kind <= Kind::Integer && (accept('+') || token.is('-'))) {
-      uint32_t line = token.line;
-      Expression term = parseNumber();
-      if (term.kind != Kind::Integer)
-        failAt(line, "an offset must be a whole number");
-      expression.value += term.value;
-    }
-    if (!accept('|'))
-      return expression;
-    Expression pair;
-    pair.kind = Kind::Pair;
-    pair.parts = {std::move(expression), parseReference()};
-    return pair;
-  }
-
-  Expression parseReference() {
-    Expression expression;
-    expression.kind = Kind::Name;
-    expression.negated = accept('!');
-    expression.name = parseName();
-    if (expression.name == "generic" && accept('(')) {
-      expression.kind = Kind::Generic;
-      expression.name = parseName();
-      expect(')');
-    } else if (token.kind == Token::Kind::Dotted) {
-      expression.component = advance().text;
-    }
-    return expression;
-  }
-
-  Expression parseNumber() {
-    bool negative = accept('-');
-    if (token.kind != Token::Kind::Number)
-      unexpected("a number");
-    std::string_view digits = token.text;
-    char prefix =
-        digits.size() > 2 && digits[0] == '0' ? static_cast<char>(digits[1] | 0x20) : '\0';
-    bool hasPrefix = prefix == 'x' || prefix == 'b' || prefix == 'f' || prefix == 'd';
-    Expression number;
-    std::from_chars_result result{};
-    if (!hasPrefix && digits.find_first_of(".eE") != std::string_view::npos) {
-      double value = 0;
-      result = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-      number.kind = Kind::Double;
-      number.value = std::bit_cast<uint64_t>(value);
-    } else {
-      int base = prefix == 'b' ? 2 : hasPrefix ? 16 : digits[0] == '0' ? 8 : 10;
-      digits.remove_prefix(hasPrefix ? 2 : 0);
-      digits.remove_suffix(digits.ends_with('U') ? 1 : 0);
-      result = std::from_chars(digits.data(), digits.data() + digits.size(), number.value, base);
-      number.kind = prefix == 'f' ? Kind::Single : prefix == 'd' ? Kind::Double : Kind::Integer;
-    }
-    if (result.ec != std::errc() || result.ptr != digits.data() + digits.size())
-      unexpected("a number");
-    advance();
-    if (negative && number.kind == Kind::Integer)
-      number.value = -number.value;
-    else if (negative)
-      number.value ^= number.kind == Kind::Single ? 1ULL << 31 : 1ULL << 63;
-    return number;
-  }
-
-  Lexer lexer;
-  Token token;
   Unit unit;
   uint32_t location = 0;
   /// By file, line and column, which is how `inlined_at` names an earlier location.

@@ -96,6 +96,12 @@ def test_a_spinning_program_lets_later_ones_run(ampere, monkeypatch, threads):
     assert sums.tolist() == list(range(40, 0, -1))
 
 
+def test_grid_barrier(ampere):
+    values = np.arange(12 * 64, dtype=np.int32)
+    ampere("rotate_across_grid", values, 3, grid=12, block=64, cooperative=True)
+    assert np.array_equal(values, np.roll(np.arange(12 * 64), -3 * 37))
+
+
 def test_a_cooperative_grid_must_fit(ampere):
     with pytest.raises(ValueError, match="cooperative grid may have at most 264"):
         ampere("wait_for_next", np.zeros(1, np.int32), 0, grid=265, block=1024, cooperative=True)

@@ -1,5 +1,6 @@
 // Correct kernels, which between them use most of what nvcc emits.
 
+#include <cooperative_groups.h>
 #include <cuda_fp16.h>
 #include <stdio.h>
 
@@ -139,6 +140,16 @@ KERNEL wait_for_next(volatile int *sums, int last) {
     sums[blockIdx.x] = next + 1;
   }
   __syncthreads();
+}
+
+KERNEL rotate_across_grid(int *values, int steps) {
+  auto grid = cooperative_groups::this_grid();
+  for (int step = 0; step < steps; ++step) {
+    int next = values[(globalThread() + 37) % grid.size()];
+    grid.sync();
+    values[globalThread()] = next;
+    grid.sync();
+  }
 }
 
 KERNEL count_forever(unsigned long long *count) {
