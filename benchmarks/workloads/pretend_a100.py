@@ -23,6 +23,7 @@ from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 import triton
 from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource
 
 TARGET = GPUTarget("cuda", 80, 32)
 PROPERTIES = SimpleNamespace(
@@ -129,6 +130,12 @@ class GeneratedKernel:
             "divisible": [index for (index,), facts in meta["configs"][0].items() if facts],
             "options": options | {"debug": True, "sanitize_overflow": False},
         }
+
+    def compile(self) -> Any:
+        """The first configuration, as Inductor compiles it."""
+        meta = self.tuner._create_compile_meta(self.config)
+        source = ASTSource(self.tuner.fn, meta["signature"], meta["constants"], meta["configs"][0])
+        return triton.compile(source, TARGET, self.tuner._create_compile_options(self.config, meta))
 
     def run(self, *args: Any, stream: Any) -> None:
         names = [name for name in self.tuner.fn.arg_names if name not in self.config.kwargs]

@@ -52,8 +52,8 @@ def test_numpy_arrays(simulator):
     assert x.tolist() == [1] * 300 and total[0] == 300
 
 
-def test_simulator_runs_each_config_once_and_prefers_coalescing(simulator):
-    configs = [Config({"BLOCK": 1024, "STRIDE": stride}) for stride in (32, 1, 8)]
+def test_simulator_runs_each_config_once_and_prefers_the_least_work(simulator):
+    configs = blocks(16, 1024, 4096)
     kernel = tuned(configs, do_bench=lambda *args, **kwargs: pytest.fail("the simulator was timed"))
     with triton.sim.record() as launches:
         launch(kernel, *operands())
