@@ -2,6 +2,7 @@
 
 #include "Steps.h"
 
+#include "llvm/ADT/StringSet.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -32,6 +33,38 @@ const Target &initializeNVPTX(const Triple &triple) {
   std::string error;
   return *TargetRegistry::lookupTarget(triple, error);
 }
+
+/// The optional passes of the code generator that we do without. `ptxas` optimises again, so a pass
+/// stays only if it shortens the machine code of the benchmark's kernels.
+bool isUnwanted(StringRef pass) {
+  static const StringSet<> unwanted = {
+      // These move or rewrite what the lowering placed with care, and cost registers.
+      "codegenprepare", "early-machinelicm", "early-tailduplication", "canon-freeze", "loop-reduce",
+      "machine-sink",
+      // These are slow, and the lowering has done their work.
+      "early-cse", "load-store-vectorizer", "machine-cse", "machine-scheduler", "nary-reassociate",
+      "peephole-opt", "separate-const-offset-from-gep", "slsr", "sroa",
+      // These find nothing in a kernel, yet take time to set up.
+      "callbrprepare", "consthoist", "expand-memcmp", "fentry-insert",
+      "fixup-statepoint-caller-saved", "gc-analysis", "gc-lowering", "livedebugvalues",
+      "lowerinvoke", "machine-sanmd", "mergeicmps", "nvptx-ir-peephole",
+      "nvptx-tag-invariant-loads", "objc-arc-contract", "partially-inline-libcalls",
+      "post-inline-ee-instrument", "removeredundantdebugvalues", "replace-with-veclib",
+      "safe-stack", "shadow-stack-gc-lowering", "stack-coloring", "stack-frame-layout",
+      "stack-slot-coloring", "xray-instrumentation"};
+  return unwanted.contains(pass);
+}
+
+class ShortPassList : public legacy::PassManager {
+public:
+  void add(Pass *pass) override {
+    const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
+    if (info && isUnwanted(info->getPassArgument()))
+      delete pass;
+    else
+      legacy::PassManager::add(pass);
+  }
+};
 
 } // namespace
 
@@ -72,7 +105,7 @@ std::string generateCode(Module &module, TargetMachine &machine) {
   SmallString<0> text;
   raw_svector_ostream stream(text);
   // On the heap, so that a fatal error leaves the passes alone instead of destroying them midway.
-  auto *passes = new legacy::PassManager;
+  auto *passes = new ShortPassList;
   machine.addPassesToEmitFile(*passes, stream, nullptr, CodeGenFileType::AssemblyFile);
   passes->run(module);
   delete passes;
