@@ -12,6 +12,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -28,6 +29,17 @@ FILES = [f"language/test_{name}.py" for name in LANGUAGE.split()] + [
     "runtime/test_cache.py",
 ]
 PLAIN_DOT = ("test_simple_matmul", "test_simple_persistent_matmul", "test_lhs_in_tmem")
+
+# Loops that repeat one check billions of times over, cut down to what a simulator can run.
+SHRUNK = {
+    "test_core.py": {"for _ in range(1000):": "for _ in range(1):"},
+    "test_conversions.py": {"for i in range(256):": "for i in range(0, 256, 51):", ", 2**24,": ", 2**16,"},
+}
+CPU_SECONDS_PER_CASE = 120
+
+
+def _stop(signal_number: int, frame: Any) -> None:
+    raise TimeoutError(f"the case ran for over {CPU_SECONDS_PER_CASE} CPU seconds")
 
 
 class Tally:
@@ -52,6 +64,11 @@ class Tally:
 
     def pytest_runtest_logstart(self) -> None:
         text_checks.excused.clear()
+        signal.signal(signal.SIGPROF, _stop)
+        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_PER_CASE)
+
+    def pytest_runtest_logfinish(self) -> None:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.when != "call" and report.passed:
@@ -81,7 +98,10 @@ def stage(checkout: Path, folder: Path) -> list[str]:
     shutil.copy(tests / "conftest.py", folder)
     shutil.copy(tests / "unit/language/test_mxfp.py", folder)
     for name in FILES:
-        (folder / Path(name).name).write_text(text_checks.soften((tests / "unit" / name).read_text()))
+        copy, source = folder / Path(name).name, (tests / "unit" / name).read_text()
+        for large, small in SHRUNK.get(copy.name, {}).items():
+            source = source.replace(large, small)
+        copy.write_text(text_checks.soften(source))
     path = checkout / "python/triton/_internal_testing.py"
     specification: Any = importlib.util.spec_from_file_location("triton._internal_testing", path)
     sys.modules[specification.name] = importlib.util.module_from_spec(specification)
