@@ -76,6 +76,8 @@ AxisInfo product(Type type, const AxisInfo &lhs, const AxisInfo &rhs) {
   AxisInfo result = opaque(type, {&lhs, &rhs});
   result.alignBits = std::min(lhs.trailingZeros() + rhs.trailingZeros(), result.width);
   result.bound = boundOrAny(result, llvm::SaturatingMultiply(lhs.bound, rhs.bound));
+  // As where a two-dimensional grid is flattened.
+  result.isIndex = result.strides.empty() && (lhs.isIndex || rhs.isIndex);
   return result;
 }
 
@@ -141,7 +143,8 @@ AxisInfo quotient(Type type, const AxisInfo &x, const AxisInfo &y, bool isSigned
 }
 
 AxisInfo conjunction(Type type, const AxisInfo &lhs, const AxisInfo &rhs) {
-  if (rhs.constant > 0 && llvm::isMask_64(*rhs.constant) && rhs.bound < llvm::maxUIntN(rhs.width) / 2)
+  if (rhs.constant > 0 && llvm::isMask_64(*rhs.constant) &&
+      rhs.bound < llvm::maxUIntN(rhs.width) / 2)
     return remainder(type, lhs, number(type, *rhs.constant + 1));
   AxisInfo result = opaque(type, {&lhs, &rhs});
   result.alignBits = std::max(lhs.trailingZeros(), rhs.trailingZeros());
@@ -175,12 +178,14 @@ SmallVector<int64_t> readHint(Attribute hint, size_t rank) {
 
 void applyHints(AxisInfo &info, Type type, DictionaryAttr hints) {
   Shape shape = getShape(type);
-  int64_t unit = isa<PointerType>(getElementTypeOrSelf(type)) ? getElementBytes(getPointeeType(type)) : 1;
+  int64_t unit =
+      isa<PointerType>(getElementTypeOrSelf(type)) ? getElementBytes(getPointeeType(type)) : 1;
   auto stateStrides = [&](StringRef name, int64_t first) {
     SmallVector<int64_t> lengths = readHint(hints.get(name), shape.size());
     for (unsigned axis : llvm::seq<unsigned>(std::min(lengths.size(), shape.size()))) {
       int64_t stride = first;
-      Bits run = depositBits(lowBits(std::min(log2Exact(lengths[axis]), 31U)), axisBits(shape, axis));
+      Bits run =
+          depositBits(lowBits(std::min(log2Exact(lengths[axis]), 31U)), axisBits(shape, axis));
       for (Bits bit : splitBits(run)) {
         info = info.strideOf(bit) == stride ? info : info.keeping(~bit);
         info.exact |= bit;
@@ -198,7 +203,8 @@ void applyHints(AxisInfo &info, Type type, DictionaryAttr hints) {
     return;
   int64_t divisor = *llvm::min_element(divisors);
   for (unsigned axis : llvm::seq<unsigned>(shape.size()))
-    if (Bits bit = lowestBit(axisBits(shape, axis)); (bit & info.exact) && info.strideOf(bit) == unit)
+    if (Bits bit = lowestBit(axisBits(shape, axis));
+        (bit & info.exact) && info.strideOf(bit) == unit)
       divisor = divisors[axis];
   info.alignBits = std::max(info.alignBits, std::min(log2Exact(divisor), info.width));
 }
@@ -323,7 +329,8 @@ AxisInfo AxisAnalysis::divide(Operation *op, bool isSigned, bool isRemainder) {
 AxisInfo AxisAnalysis::transfer(Operation *op, Type type) {
   auto in = [&](unsigned index) -> const AxisInfo & { return (*this)[op->getOperand(index)]; };
   auto ofOperands = [&] {
-    return opaque(type, llvm::map_to_vector(op->getOperands(), [&](Value v) { return &(*this)[v]; }));
+    return opaque(type,
+                  llvm::map_to_vector(op->getOperands(), [&](Value v) { return &(*this)[v]; }));
   };
   auto shiftFactor = [&]() -> std::optional<int64_t> {
     std::optional<int64_t> amount = in(1).constant;
@@ -369,7 +376,9 @@ AxisInfo AxisAnalysis::transfer(Operation *op, Type type) {
       .Case([&](arith::DivUIOp) { return divide(op, false, false); })
       .Case([&](arith::RemSIOp) { return divide(op, true, true); })
       .Case([&](arith::RemUIOp) { return divide(op, false, true); })
-      .Case([&](arith::ShLIOp) { return shiftFactor() ? scaled(in(0), *shiftFactor()) : ofOperands(); })
+      .Case([&](arith::ShLIOp) {
+        return shiftFactor() ? scaled(in(0), *shiftFactor()) : ofOperands();
+      })
       .Case<arith::ShRUIOp, arith::ShRSIOp>([&](auto) {
         if (!shiftFactor())
           return ofOperands();

@@ -18,9 +18,10 @@ bool passesAddressOn(OpOperand &use) {
 }
 
 bool hasProgramOrder(Operation *op, MemSemantic wanted) {
-  MemSemantic order = llvm::TypeSwitch<Operation *, MemSemantic>(op)
-                          .Case<AtomicRMWOp, AtomicCASOp>([](auto atomic) { return atomic.getSem(); })
-                          .Default(MemSemantic::Relaxed);
+  MemSemantic order =
+      llvm::TypeSwitch<Operation *, MemSemantic>(op)
+          .Case<AtomicRMWOp, AtomicCASOp>([](auto atomic) { return atomic.getSem(); })
+          .Default(MemSemantic::Relaxed);
   return (order == wanted || order == MemSemantic::AcquireRelease) &&
          (op->hasAttr(kExplicitSemAttr) || !isTile(op->getResult(0).getType()));
 }
@@ -49,6 +50,8 @@ void PointerRoots::spread(Value start, unsigned root) {
     for (OpOperand &use : value.getUses()) {
       SmallVector<Value, 2> joined = getJoinedValues(use);
       llvm::append_range(pending, joined);
+      if (hasPerElementRegion(use.getOwner()))
+        llvm::append_range(pending, use.getOwner()->getRegion(0).getArguments());
       if (joined.empty() && passesAddressOn(use))
         llvm::append_range(pending, use.getOwner()->getResults());
     }

@@ -5,8 +5,8 @@
 namespace nereid {
 namespace {
 
-/// Partial results that one vector load brings are cheaper to combine in registers than by shuffles.
-constexpr unsigned kVectorBits = 2;
+/// Partial results that one pass over the banks brings are cheaper to combine in registers.
+constexpr unsigned kVectorBits = 1;
 
 PartialExchange partialsOf(const Layout &source, Bits axis, Bits combined) {
   Bits remaining = BitMatrix::dropping(source.tileBits(), combined)(axis);
@@ -14,12 +14,14 @@ PartialExchange partialsOf(const Layout &source, Bits axis, Bits combined) {
 }
 
 /// Hands the high bits of `axis` to idle lanes, and leaves at least `kept` of them in registers.
+/// The highest lanes go first: neighbours that read one address let a vector load take one pass.
 Layout spreadOverLanes(Layout layout, Bits axis, unsigned kept) {
   BitList idle = splitBits(layout.replicaBits() & lowBits(kLaneBits));
   BitList held = splitBits(axis & layout.inRegisters());
   size_t moved = std::min(idle.size(), held.size() - std::min<size_t>(kept, held.size()));
   for (size_t index : llvm::seq(moved))
-    layout = layout.with(log2Exact(idle[index]), held[held.size() - moved + index]);
+    layout = layout.with(log2Exact(idle[idle.size() - moved + index]),
+                         held[held.size() - moved + index]);
   return layout;
 }
 

@@ -62,9 +62,10 @@ unsigned conflictDegree(llvm::ArrayRef<Bits> phase, const SharedLayout &shared) 
 
 SharedAccess vectorAccess(const SharedUser &user, const SharedLayout &shared) {
   BitList run = plainRun(shared);
-  if (!user.contiguous.empty())
-    run.truncate(std::min(run.size(), user.contiguous.size()));
-  SharedAccess access{Kind::Vector, BitList(user.layout.registerPrefix(run)), user.layout.threads()};
+  if (user.contiguous)
+    run.truncate(std::min(run.size(), user.contiguous->size()));
+  SharedAccess access{Kind::Vector, BitList(user.layout.registerPrefix(run)),
+                      user.layout.threads()};
   access.instructions = user.layout.numRegisters() >> access.covered.size();
   unsigned lanes = phaseLanes(shared.elementBytes << access.covered.size());
   access.wavefronts = (access.instructions << (kLaneBits - lanes)) *
@@ -118,8 +119,8 @@ llvm::SmallVector<BitList> candidateRuns(llvm::ArrayRef<SharedUser> users, unsig
   BitList forced;
   for (const SharedUser &user : users) {
     common &= user.layout.inRegisters();
-    if (user.contiguous.size() > forced.size())
-      forced = user.contiguous;
+    if (user.contiguous && user.contiguous->size() > forced.size())
+      forced = *user.contiguous;
   }
 
   llvm::SmallVector<BitList> runs;
@@ -138,8 +139,9 @@ llvm::SmallVector<BitList> candidateRuns(llvm::ArrayRef<SharedUser> users, unsig
     if (!user.allowsMatrix)
       continue;
     for (const BitList &start : {forced, shared})
-      offer(extended(extended(BitList(llvm::ArrayRef(start).take_front(wordBits)), registers, wordBits),
-                     lanes.take_front(2), vectorBits));
+      offer(extended(
+          extended(BitList(llvm::ArrayRef(start).take_front(wordBits)), registers, wordBits),
+          lanes.take_front(2), vectorBits));
     offer(extended({}, lanes.drop_front(2), vectorBits));
   }
   return runs;
@@ -155,7 +157,8 @@ SharedLayout swizzle(BitList run, llvm::ArrayRef<SharedUser> users, unsigned ele
   // Bits within a word select no bank, so they go to lanes, which then share the word.
   run = extended(run, users.front().layout.lanes(), bitsToFill(kWordBytes, elementBytes));
   run = extended(run, all, bitsToFill(kWordBytes, elementBytes));
-  SharedLayout unswizzled(BitMatrix(extended(run, all, tileBits)).transposed(tileBits), elementBytes);
+  SharedLayout unswizzled(BitMatrix(extended(run, all, tileBits)).transposed(tileBits),
+                          elementBytes);
   unswizzled.plainBits = run.size();
 
   Bits bankBits =
@@ -163,9 +166,8 @@ SharedLayout swizzle(BitList run, llvm::ArrayRef<SharedUser> users, unsigned ele
   BitMatrix bankOf(BitList(tileBits, 0));
   for (const SharedUser &user : users) {
     SharedAccess access = planSharedAccess(user, unswizzled);
-    unsigned lanes = access.kind == Kind::Vector
-                         ? phaseLanes(elementBytes << access.covered.size())
-                         : kMatrixRowBits;
+    unsigned lanes = access.kind == Kind::Vector ? phaseLanes(elementBytes << access.covered.size())
+                                                 : kMatrixRowBits;
     Bits phase = unionOf(access.addressed.getColumns().take_front(lanes)) & ~unionOf(run);
     for (Bits bit : splitBits(phase)) {
       Bits taken = unionOf(BitMatrix(splitBits(phase)).then(bankOf).getColumns());
@@ -197,8 +199,8 @@ SharedLayout swizzle(BitList run, llvm::ArrayRef<SharedUser> users, unsigned ele
 SharedLayout::SharedLayout(BitMatrix addressMap, unsigned elementBytes)
     : address(std::move(addressMap)), elementBytes(elementBytes) {
   BitMatrix sources = address.transposed(32);
-  while (std::has_single_bit(sources[plainBits]) &&
-         address(sources[plainBits]) == Bits(1) << plainBits)
+  while (std::has_single_bit(sources[plainBits]) && address(sources[plainBits]) == Bits(1)
+                                                                                       << plainBits)
     ++plainBits;
 }
 

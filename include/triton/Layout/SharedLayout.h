@@ -2,6 +2,8 @@
 
 #include "triton/Layout/Layout.h"
 
+#include <optional>
+
 namespace nereid {
 
 /// Where each element of a tile lies in shared memory.
@@ -28,8 +30,8 @@ struct SharedUser {
   bool allowsMatrix = false;
   /// Register bits in the order that the values are needed in. Others follow from low to high.
   BitList preferred = {};
-  /// Tile bits that must be the lowest address bits, as for the vector of a `cp.async`.
-  BitList contiguous = {};
+  /// For a `cp.async`, the tile bits of its vector, which must be the lowest address bits.
+  std::optional<BitList> contiguous = {};
 
   bool operator==(const SharedUser &) const = default;
 };

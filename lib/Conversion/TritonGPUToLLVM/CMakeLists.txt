@@ -11,6 +11,7 @@ nereid_mlir_library(NereidTritonGPUToLLVM
     FloatConversion.cpp
     GlobalAccessPlan.cpp
     GlobalMemory.cpp
+    IndexArithmetic.cpp
     InlineAsm.cpp
     Lookups.cpp
     Lowering.cpp

@@ -9,51 +9,85 @@ unsigned countElements(Value value) {
   return isTile(value.getType()) ? getLayout(value).numRegisters() : 1;
 }
 
-/// Narrow elements cross from block to block in words.
 bool isCarriedPacked(Value value) {
   unsigned width = getElementBitWidth(value.getType());
   return width > 1 && width < 32 && countElements(value) * width >= 32;
 }
 
-SmallVector<Type> getCarriedTypes(Emitter &emit, ValueRange values) {
+/// Passes values from block to block. Narrow elements travel in words, grouped as they were in the
+/// first values that were passed.
+class Carrier {
+public:
+  Carrier(Lowering &lowering, ValueRange variables)
+      : lowering(lowering), variables(variables), orders(variables.size()) {}
+
+  SmallVector<Type> getTypes() const;
+  Registers flatten(ValueRange values);
+  /// Lowers `body`, and gives what its terminator passes on.
+  Registers lowerToYield(Block &body);
+  /// Binds `values` to the last arguments of `block`, and goes on there.
+  void enter(Block *block, ValueRange values);
+
+private:
+  SmallVector<Type> getTypes(Value value) const;
+
+  Lowering &lowering;
+  ValueRange variables;
+  /// For each packed variable, its registers in the order that they are packed in.
+  SmallVector<SmallVector<Bits, 0>> orders;
+};
+
+SmallVector<Type> Carrier::getTypes(Value value) const {
+  unsigned count = countElements(value);
+  if (isCarriedPacked(value))
+    return SmallVector<Type>(count * getElementBytes(value.getType()) / 4,
+                             lowering.emit.getI32Type());
+  return SmallVector<Type>(count, convertElementType(value.getType()));
+}
+
+SmallVector<Type> Carrier::getTypes() const {
   SmallVector<Type> types;
-  for (Value value : values) {
-    if (isCarriedPacked(value))
-      types.append(countElements(value) * getElementBytes(value.getType()) / 4, emit.getI32Type());
-    else
-      types.append(countElements(value), convertElementType(value.getType()));
-  }
+  for (Value variable : variables)
+    llvm::append_range(types, getTypes(variable));
   return types;
 }
 
-Registers flatten(Lowering &lowering, ValueRange values) {
+Registers Carrier::flatten(ValueRange values) {
   Registers carried;
-  for (Value value : values) {
+  for (auto [value, order] : llvm::zip(values, orders)) {
     Registers elements = lowering.getAll(value);
-    llvm::append_range(carried, isCarriedPacked(value) ? lowering.emit.toWords(elements) : elements);
+    if (isCarriedPacked(value)) {
+      if (order.empty())
+        order = spannedOffsets(0, findPackingOrder(elements));
+      elements = lowering.emit.toWords(
+          llvm::map_to_vector(order, [&](Bits reg) { return elements[reg]; }));
+    }
+    llvm::append_range(carried, elements);
   }
   return carried;
 }
 
-/// Goes on in `block`, whose arguments are `values`.
-void enter(Lowering &lowering, Block *block, ValueRange values) {
-  Emitter &emit = lowering.emit;
-  emit.continueIn(block);
-  ValueRange rest = block->getArguments();
-  for (Value value : values) {
-    size_t count = getCarriedTypes(emit, value).size();
-    ValueRange carried = rest.take_front(count);
-    rest = rest.drop_front(count);
-    lowering.set(value, isCarriedPacked(value)
-                            ? emit.fromWords(carried, convertElementType(value.getType()),
-                                             countElements(value))
-                            : Registers(carried));
-  }
+Registers Carrier::lowerToYield(Block &body) {
+  lowering.lowerBlock(body);
+  return flatten(body.getTerminator()->getOperands());
 }
 
-Registers lowerToYield(Lowering &lowering, Block &body) {
-  lowering.lowerBlock(body);
-  return flatten(lowering, body.getTerminator()->getOperands());
+void Carrier::enter(Block *block, ValueRange values) {
+  Emitter &emit = lowering.emit;
+  emit.continueIn(block);
+  ValueRange rest = block->getArguments().take_back(getTypes().size());
+  for (auto [value, order] : llvm::zip(values, orders)) {
+    Registers elements(rest.take_front(getTypes(value).size()));
+    rest = rest.drop_front(elements.size());
+    if (!order.empty()) {
+      Registers packed =
+          emit.fromWords(elements, convertElementType(value.getType()), order.size());
+      elements.resize(order.size());
+      for (auto [reg, element] : llvm::zip(order, packed))
+        elements[reg] = element;
+    }
+    lowering.set(value, std::move(elements));
+  }
 }
 
 Registers withCounter(Value counter, Registers carried) {
@@ -74,48 +108,55 @@ void lowerFor(Lowering &lowering, scf::ForOp op) {
   // The test is at the end of a trip and before the increment, which could wrap: against the upper
   // bound less one step, saturating.
   unsigned width = step.getType().getIntOrFloatBitWidth();
-  Value floor = emit.add(step, emit.integer(step.getType(), less == slt ? llvm::minIntN(width) : 0));
+  Value floor =
+      emit.add(step, emit.integer(step.getType(), less == slt ? llvm::minIntN(width) : 0));
   Value last = emit.sub(emit.select(emit.icmp(less, upper, floor), floor, upper), step);
 
-  Registers initial = flatten(lowering, op.getInitArgs());
-  Block *body = emit.newBlock(getCarriedTypes(emit, op.getBody()->getArguments()), 1);
-  Block *exit = emit.newBlock(getCarriedTypes(emit, op.getResults()));
+  Carrier carrier(lowering, op.getResults());
+  Registers initial = carrier.flatten(op.getInitArgs());
+  Block *body = emit.newBlock(ValueRange(withCounter(lower, initial)).getTypes(), 1);
+  Block *exit = emit.newBlock(carrier.getTypes());
   auto entry = LLVM::CondBrOp::create(emit, emit.icmp(less, lower, upper), body,
                                       withCounter(lower, initial), exit, initial);
   {
     Emitter::Nested nested(emit, entry, /*isLoop=*/true);
-    enter(lowering, body, op.getBody()->getArguments());
-    Registers next = lowerToYield(lowering, *op.getBody());
     Value counter = body->getArgument(0);
+    lowering.set(op.getInductionVar(), {counter});
+    carrier.enter(body, op.getRegionIterArgs());
+    Registers next = carrier.lowerToYield(*op.getBody());
     Value again = emit.icmp(less, counter, last);
-    LLVM::CondBrOp::create(emit, again, body, withCounter(emit.add(counter, step), next), exit, next);
+    LLVM::CondBrOp::create(emit, again, body, withCounter(emit.add(counter, step), next), exit,
+                           next);
   }
-  enter(lowering, exit, op.getResults());
+  carrier.enter(exit, op.getResults());
 }
 
 void lowerWhile(Lowering &lowering, scf::WhileOp op) {
   Emitter &emit = lowering.emit;
-  Registers initial = flatten(lowering, op.getInits());
-  Block *test = emit.newBlock(getCarriedTypes(emit, op.getBeforeArguments()), 1);
-  Block *body = emit.newBlock(getCarriedTypes(emit, op.getAfterArguments()), 2);
-  Block *exit = emit.newBlock(getCarriedTypes(emit, op.getResults()));
+  Carrier toTest(lowering, op.getBeforeArguments());
+  Carrier fromTest(lowering, op.getResults());
+  Registers initial = toTest.flatten(op.getInits());
+  Block *test = emit.newBlock(toTest.getTypes(), 1);
+  Block *body = emit.newBlock(fromTest.getTypes(), 2);
+  Block *exit = emit.newBlock(fromTest.getTypes());
   {
     Emitter::Nested loop(emit, LLVM::BrOp::create(emit, initial, test), /*isLoop=*/true);
-    enter(lowering, test, op.getBeforeArguments());
+    toTest.enter(test, op.getBeforeArguments());
     lowering.lowerBlock(*op.getBeforeBody());
-    Registers passed = flatten(lowering, op.getConditionOp().getArgs());
+    Registers passed = fromTest.flatten(op.getConditionOp().getArgs());
     Value holds = lowering.get(op.getConditionOp().getCondition());
     Emitter::Nested trip(emit, LLVM::CondBrOp::create(emit, holds, body, passed, exit, passed),
                          /*isLoop=*/false);
-    enter(lowering, body, op.getAfterArguments());
-    LLVM::BrOp::create(emit, lowerToYield(lowering, *op.getAfterBody()), test);
+    fromTest.enter(body, op.getAfterArguments());
+    LLVM::BrOp::create(emit, toTest.lowerToYield(*op.getAfterBody()), test);
   }
-  enter(lowering, exit, op.getResults());
+  fromTest.enter(exit, op.getResults());
 }
 
 void lowerIf(Lowering &lowering, scf::IfOp op) {
   Emitter &emit = lowering.emit;
-  Block *exit = emit.newBlock(getCarriedTypes(emit, op.getResults()));
+  Carrier carrier(lowering, op.getResults());
+  Block *exit = emit.newBlock(carrier.getTypes());
   Block *thenBlock = emit.newBlock({}, 1);
   Block *elseBlock = op.elseBlock() ? emit.newBlock({}, 1) : exit;
   auto entry = LLVM::CondBrOp::create(emit, lowering.get(op.getCondition()), thenBlock, elseBlock);
@@ -124,9 +165,9 @@ void lowerIf(Lowering &lowering, scf::IfOp op) {
       continue;
     Emitter::Nested nested(emit, entry, /*isLoop=*/false);
     emit.continueIn(block);
-    LLVM::BrOp::create(emit, lowerToYield(lowering, *source), exit);
+    LLVM::BrOp::create(emit, carrier.lowerToYield(*source), exit);
   }
-  enter(lowering, exit, op.getResults());
+  carrier.enter(exit, op.getResults());
 }
 
 } // namespace mlir::triton::gpu

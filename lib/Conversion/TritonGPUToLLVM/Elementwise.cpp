@@ -29,97 +29,15 @@ Value lookUp(Emitter &emit, DenseElementsAttr table, const Layout &layout, Bits 
   return emit.select(threadIdMatches(emit, Bits(1) << threadBit), low, high);
 }
 
-SmallVector<Registers> applyToRegisters(Emitter &emit, Operation *op, ArrayRef<Registers> operands) {
+} // namespace
+
+SmallVector<Registers> applyToRegisters(Emitter &emit, Operation *op,
+                                        ArrayRef<Registers> operands) {
   FailureOr<SmallVector<Registers>> results = lowerElementwise(emit, op, operands);
   if (failed(results))
     throw LoweringFailed();
   return std::move(*results);
 }
-
-/// Whether `op` is the kind of arithmetic that addresses and masks are made of.
-bool isIndexArithmetic(Operation *op) {
-  auto isIndexType = [](Type type) {
-    type = getElementTypeOrSelf(type);
-    return isa<PointerType>(type) || type.isInteger(1) || type.isInteger(32) || type.isInteger(64);
-  };
-  return isa<AddPtrOp>(op) ||
-         (op->getNumResults() == 1 && isa<arith::ArithDialect>(op->getDialect()) &&
-          llvm::all_of(op->getOperandTypes(), isIndexType) && isIndexType(op->getResult(0).getType()));
-}
-
-/// One element of index arithmetic.
-class IndexElement {
-public:
-  IndexElement(Lowering &lowering, Operation *op) : lowering(lowering), op(op) {}
-
-  Value operator()(Bits offset) {
-    Emitter &emit = lowering.emit;
-    Value result = op->getResult(0);
-    // Along an exact bit, an element is its neighbour plus a constant.
-    if (const AxisInfo *info = offset ? &lowering.axes[result] : nullptr; info && (offset & info->exact)) {
-      Value first = lowering.get(result, offset & ~info->exact);
-      int64_t distance = info->offsetOf(offset);
-      return isa<IntegerType>(first.getType()) ? emit.add(first, emit.integer(first.getType(), distance))
-                                               : emit.advance(first, emit.i64(distance), 1);
-    }
-    SmallVector<Registers, 3> operands;
-    for (Value operand : op->getOperands())
-      operands.push_back({lowering.get(operand, offset)});
-    if (isa<AddPtrOp>(op))
-      return emit.advance(operands[0][0], operands[1][0], getElementBytes(getPointeeType(result.getType())));
-    if (op->hasAttr(kCheckedAttr))
-      trapIfNegative(offset);
-    if (Value quotient = divideUnsigned(operands))
-      return quotient;
-    return applyToRegisters(emit, op, operands)[0][0];
-  }
-
-private:
-  void trapIfNegative(Bits offset) {
-    Value dividend = op->getOperand(0);
-    const AxisInfo &info = lowering.axes[dividend];
-    Value first = lowering.get(dividend, offset & ~info.findRun(info.width).bits);
-    if (llvm::is_contained(checked, first))
-      return;
-    checked.push_back(first);
-    Emitter &emit = lowering.emit;
-    ptxIf(emit, emit.icmp(LLVM::ICmpPredicate::slt, first, emit.zero(first.getType())), "trap;", {}, {});
-  }
-
-  /// Signed division by a constant takes extra steps for a sign that is often known.
-  Value divideUnsigned(ArrayRef<Registers> operands) {
-    if (!isa<arith::DivSIOp, arith::RemSIOp>(op) || lowering.isPerElement())
-      return {};
-    Emitter &emit = lowering.emit;
-    Value x = operands[0][0];
-    Value y = operands[1][0];
-    std::optional<APInt> divisor = Emitter::constantValue(y);
-    if (!divisor || !divisor->isStrictlyPositive() ||
-        !(op->hasAttr(kCheckedAttr) || lowering.axes[op->getOperand(0)].isNonNegative()))
-      return {};
-    if (isa<arith::DivSIOp>(op))
-      return divisor->isPowerOf2() ? emit.lshr(x, emit.integer(x.getType(), divisor->logBase2()))
-                                   : LLVM::UDivOp::create(emit, x, y);
-    return divisor->isPowerOf2() ? emit.bitAnd(x, emit.integer(x.getType(), divisor->getSExtValue() - 1))
-                                 : LLVM::URemOp::create(emit, x, y);
-  }
-
-  Lowering &lowering;
-  Operation *op;
-  Registers checked;
-};
-
-/// The register bit along which narrow `elements` already share a word, or else the lowest.
-Bits findPairing(ArrayRef<Value> elements) {
-  auto first = elements.front().getDefiningOp<LLVM::ExtractElementOp>();
-  for (Bits bit = 1; first && bit < elements.size(); bit *= 2)
-    if (auto other = elements[bit].getDefiningOp<LLVM::ExtractElementOp>();
-        other && other.getVector() == first.getVector() && other != first)
-      return bit;
-  return 1;
-}
-
-} // namespace
 
 void lowerConstant(Lowering &lowering, Operation *op) {
   Emitter &emit = lowering.emit;
@@ -132,15 +50,17 @@ void lowerConstant(Lowering &lowering, Operation *op) {
     auto table = dyn_cast<DenseElementsAttr>(constant.getValue());
     if (table && !table.isSplat())
       return lookUp(emit, table, getLayout(result), offset, 0);
-    return lowerScalarConstant(emit, table ? table.getSplatValue<Attribute>() : constant.getValue());
+    return lowerScalarConstant(emit,
+                               table ? table.getSplatValue<Attribute>() : constant.getValue());
   });
 }
 
 void lowerMakeRange(Lowering &lowering, MakeRangeOp op) {
   Emitter &emit = lowering.emit;
-  lowering.defer(op, [&emit, threads = getLayout(op).threads(), start = op.getStart()](Bits offset) {
-    return emit.add(mapThreadId(emit, threads), emit.i32(start + offset));
-  });
+  lowering.defer(op,
+                 [&emit, threads = getLayout(op).threads(), start = op.getStart()](Bits offset) {
+                   return emit.add(mapThreadId(emit, threads), emit.i32(start + offset));
+                 });
 }
 
 void lowerRearrangement(Lowering &lowering, Operation *op) {
@@ -172,7 +92,7 @@ void lowerRearrangement(Lowering &lowering, Operation *op) {
 
 void lowerElementwiseOp(Lowering &lowering, Operation *op) {
   if (isIndexArithmetic(op))
-    return lowering.defer(op->getResult(0), IndexElement(lowering, op));
+    return lowerIndexArithmetic(lowering, op);
 
   Value first = op->getResult(0);
   bool isScalar = !isa<RankedTensorType>(first.getType());
@@ -183,10 +103,8 @@ void lowerElementwiseOp(Lowering &lowering, Operation *op) {
     return llvm::map_to_vector(offsets, [&](Bits offset) { return lowering.get(operand, offset); });
   };
   if (offsets.size() > 2 && op->getNumOperands() > 0) {
-    Bits paired = depositBits(findPairing(gather(op->getOperand(0))), distinct);
-    BitList order{paired};
-    llvm::append_range(order, splitBits(distinct & ~paired));
-    offsets = spannedOffsets(0, order);
+    BitMatrix order(findPackingOrder(gather(op->getOperand(0))));
+    offsets = spannedOffsets(0, order.then(BitMatrix(splitBits(distinct))).getColumns());
   }
 
   SmallVector<Registers> operands = llvm::map_to_vector(op->getOperands(), gather);
@@ -214,7 +132,8 @@ void lowerMapElementwise(Lowering &lowering, MapElementwiseOp op) {
         arguments.push_back(operand[std::min(index, count - 1)]);
     Registers values = lowering.runPerElement(op.getScalarOp(), arguments);
     for (auto [index, result] : llvm::enumerate(results))
-      llvm::append_range(result, ArrayRef(values).slice(index * pack, std::min(pack, count - first)));
+      llvm::append_range(result,
+                         ArrayRef(values).slice(index * pack, std::min(pack, count - first)));
   }
   for (auto [result, elements] : llvm::zip(op->getResults(), results))
     lowering.set(result, elements);

@@ -67,6 +67,14 @@ void lowerRearrangement(Lowering &lowering, Operation *op);
 void lowerElementwiseOp(Lowering &lowering, Operation *op);
 void lowerMapElementwise(Lowering &lowering, MapElementwiseOp op);
 
+/// Each result's registers, for the registers of each operand.
+SmallVector<Registers> applyToRegisters(Emitter &emit, Operation *op, ArrayRef<Registers> operands);
+
+// IndexArithmetic.cpp
+/// Whether `op` is the kind of arithmetic that addresses and masks are made of.
+bool isIndexArithmetic(Operation *op);
+void lowerIndexArithmetic(Lowering &lowering, Operation *op);
+
 // ControlFlow.cpp
 void lowerFor(Lowering &lowering, scf::ForOp op);
 void lowerWhile(Lowering &lowering, scf::WhileOp op);

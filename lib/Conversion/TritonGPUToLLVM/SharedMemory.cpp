@@ -28,7 +28,8 @@ bool canLoadOnDemand(LocalLoadOp load) {
   if (!load->hasOneUse())
     return false;
   Operation *next = load->getNextNode();
-  while (next && !isa<DotOp>(next) && (isa<LocalLoadOp>(next) || isMemoryEffectFree(next)))
+  while (next && !isa<DotOp>(next) && !next->hasAttr(kOffsetAttr) &&
+         (isa<LocalLoadOp>(next) || isMemoryEffectFree(next)))
     next = next->getNextNode();
   return next == *load->user_begin() && isa<DotOp>(next) &&
          load->use_begin()->getOperandNumber() < 2;
@@ -55,7 +56,8 @@ SharedTile SharedTile::ofView(Lowering &lowering, Value value) {
   SharedTile tile{layout.viewed(view.getMap()), getOffset(buffer)};
   tile.origin = layout.byteOffsets()(view.getOrigin());
   if (view.getSlot())
-    tile.slotOffset = lowering.emit.mul(lowering.get(view.getSlot()), lowering.emit.i32(getTileBytes(whole)));
+    tile.slotOffset =
+        lowering.emit.mul(lowering.get(view.getSlot()), lowering.emit.i32(getTileBytes(whole)));
   return tile;
 }
 
@@ -81,12 +83,14 @@ void SharedTile::store(Lowering &lowering, const SharedUser &user, ArrayRef<Valu
   std::string opcode = getOpcode("st", access, layout.elementBytes);
   // All the lanes of a warp take part in storing a matrix.
   Bits replicas = user.layout.replicaBits();
-  Value stores = access.kind == Kind::Vector ? isLeader(emit, user.layout)
-                                             : threadIdMatches(emit, replicas & ~lowBits(kLaneBits));
+  Value stores = access.kind == Kind::Vector
+                     ? isLeader(emit, user.layout)
+                     : threadIdMatches(emit, replicas & ~lowBits(kLaneBits));
   for (Bits first : subsetsOf(user.layout.inRegisters() & ~unionOf(access.covered))) {
-    Registers operands = emit.toWords(llvm::map_to_vector(spannedOffsets(first, access.covered), [&](Bits at) {
-      return elements[user.layout.registerOf(at)];
-    }));
+    Registers operands =
+        emit.toWords(llvm::map_to_vector(spannedOffsets(first, access.covered), [&](Bits at) {
+          return elements[user.layout.registerOf(at)];
+        }));
     unsigned count = operands.size();
     Address to = address(lowering, access.addressed, first);
     operands.push_back(to.base);
@@ -119,8 +123,9 @@ Registers SharedTile::load(Lowering &lowering, const SharedUser &user, Type type
   return elements;
 }
 
-SmallVector<Registers> exchangeThroughShared(Lowering &lowering, unsigned offset, const Layout &from,
-                                             const Layout &to, ArrayRef<Registers> tiles) {
+SmallVector<Registers> exchangeThroughShared(Lowering &lowering, unsigned offset,
+                                             const Layout &from, const Layout &to,
+                                             ArrayRef<Registers> tiles) {
   SharedUser writer{from, lowering.launch.target.hasStmatrix};
   SharedUser reader{to, true};
   SmallVector<SharedTile, 2> places;
@@ -138,7 +143,8 @@ SmallVector<Registers> exchangeThroughShared(Lowering &lowering, unsigned offset
 }
 
 void lowerLocalStore(Lowering &lowering, LocalStoreOp op) {
-  SharedTile::ofView(lowering, op.getView()).store(lowering, getSharedUser(op), lowering.getAll(op.getSrc()));
+  SharedTile::ofView(lowering, op.getView())
+      .store(lowering, getSharedUser(op), lowering.getAll(op.getSrc()));
 }
 
 void lowerLocalLoad(Lowering &lowering, LocalLoadOp op) {
@@ -150,8 +156,8 @@ void lowerLocalLoad(Lowering &lowering, LocalLoadOp op) {
   lowering.defer(op, [&lowering, result = op.getResult(), tile, type,
                       access = planSharedAccess(user, tile.layout)](Bits offset) {
     Bits first = offset & ~unionOf(access.covered);
-    for (auto [at, element] :
-         llvm::zip(spannedOffsets(first, access.covered), tile.loadPiece(lowering, access, first, type)))
+    for (auto [at, element] : llvm::zip(spannedOffsets(first, access.covered),
+                                        tile.loadPiece(lowering, access, first, type)))
       lowering.provide(result, at, element);
     return lowering.get(result, offset);
   });

@@ -50,7 +50,8 @@ Value shuffle(Emitter &emit, NVVM::ShflKind kind, Value value, Value lane) {
   Value word = emit.toWords(value).front();
   if (word.getType().isInteger(64)) {
     Registers halves = emit.unpack(emit.bitcast(word, VectorType::get(2, emit.getI32Type())));
-    word = emit.bitcast(emit.pack({shuffleWord(halves[0]), shuffleWord(halves[1])}), word.getType());
+    word =
+        emit.bitcast(emit.pack({shuffleWord(halves[0]), shuffleWord(halves[1])}), word.getType());
   } else {
     word = shuffleWord(emit.resize(word, emit.getI32Type(), /*isSigned=*/false));
   }
@@ -82,6 +83,19 @@ Registers ptxIf(Emitter &emit, Value condition, const Twine &instruction, TypeRa
   std::string guarded = ("@$" + Twine(results.size() + operands.size()) + " " + instruction).str();
   operands.push_back(condition);
   return emit.ptx(guarded, results, operands, Emitter::Effects::Some, initial);
+}
+
+BitList findPackingOrder(ArrayRef<Value> elements) {
+  auto first = elements.front().getDefiningOp<LLVM::ExtractElementOp>();
+  auto placeInWord = [&](Bits bit) {
+    auto other = elements[bit].getDefiningOp<LLVM::ExtractElementOp>();
+    bool sharesWord = first && other && other != first && other.getVector() == first.getVector();
+    return std::pair(sharesWord ? Emitter::constantValue(other.getPosition())->getZExtValue() : ~0U,
+                     bit);
+  };
+  BitList order = splitBits(elements.size() - 1);
+  std::ranges::sort(order, {}, placeInWord);
+  return order;
 }
 
 SmallVector<Bits> spannedOffsets(Bits first, ArrayRef<Bits> bits) {

@@ -34,6 +34,9 @@ std::string accessSuffix(unsigned elementBytes, unsigned bytes);
 Registers ptxIf(Emitter &emit, Value condition, const Twine &instruction, TypeRange results,
                 Registers operands, ValueRange initial = {});
 
+/// The bits that number `elements`, led by those along which they already share words.
+BitList findPackingOrder(ArrayRef<Value> elements);
+
 /// The offsets of the elements that `bits` span from `first` on, in the order of `bits`.
 SmallVector<Bits> spannedOffsets(Bits first, ArrayRef<Bits> bits);
 

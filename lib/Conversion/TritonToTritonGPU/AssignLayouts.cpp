@@ -29,7 +29,7 @@ BitList limitAtomicVector(Operation *op, BitList vector, const TargetInfo &targe
 void markVectors(FuncOp function, const AxisAnalysis &axes, const TargetInfo &target) {
   function.walk([&](Operation *op) {
     std::optional<GlobalAccess> access = GlobalAccess::of(op);
-    if (!access || !isTile(access->pointer.getType()))
+    if (!access || !isTile(access->pointer.getType()) || op->hasAttr(kVectorAttr))
       return;
     BitList vector = axes.getVectorBits(*access);
     if (isa<AtomicRMWOp, AtomicCASOp>(op))
@@ -107,7 +107,8 @@ void Materializer::recompute(ArrayRef<std::pair<OpOperand *, Type>> uses) {
       Operation *copy = OpBuilder(op).clone(*op);
       copy->getResult(0).setType(result);
       if (auto constant = dyn_cast<arith::ConstantOp>(copy))
-        constant.setValueAttr(cast<DenseElementsAttr>(constant.getValue()).reshape(cast<ShapedType>(result)));
+        constant.setValueAttr(
+            cast<DenseElementsAttr>(constant.getValue()).reshape(cast<ShapedType>(result)));
       for (OpOperand &use : copy->getOpOperands())
         if (Type type = operandType(op, result, use.get()))
           use.set(copies.at({use.get(), type}));
@@ -150,20 +151,47 @@ void Materializer::run() {
     op->erase();
 }
 
+/// Whether the loop around `dot` can keep the factors that are the same in each trip in registers.
+bool hasRoomForFactors(DotOp dot) {
+  constexpr unsigned kOtherRegisters = 40;
+  auto loop = dot->getParentOfType<LoopLikeOpInterface>();
+  if (!loop)
+    return true;
+  llvm::SetVector<Value> held;
+  loop->walk([&](DotOp inner) {
+    // An accumulator shares its registers with the result.
+    held.remove(inner.getC());
+    held.insert(inner);
+    for (Value factor : {inner.getA(), inner.getB()})
+      if (loop.isDefinedOutsideOfLoop(factor))
+        held.insert(factor);
+  });
+  unsigned registers = kOtherRegisters;
+  for (Value tile : held)
+    registers += getLayout(tile).numRegisters() * getElementBytes(tile.getType()) / 4;
+  return registers <= std::min(255U, TargetInfo::kRegistersPerSM / Launch(dot).numThreads());
+}
+
 /// Gives each factor that reaches `dot` through shared memory a buffer of its own. Both are then
 /// stored before one barrier, and their fragments are loaded as the dot needs them.
-void stageFactors(DotOp dot) {
+void stageFactors(DotOp dot, bool loadsOutsideLoop) {
   for (OpOperand &use : dot->getOpOperands().take_front(2)) {
     auto convert = use.get().getDefiningOp<ConvertLayoutOp>();
     if (!convert || !convert->hasOneUse() || !getScratchBytes(convert))
       continue;
-    ImplicitLocOpBuilder builder(convert.getLoc(), convert);
+    // The barrier that ends a pipeline's prologue can serve this store too.
+    Operation *place = convert;
+    while (isa_and_nonnull<BarrierOp, AsyncWaitOp, LocalLoadOp>(place->getPrevNode()) &&
+           place->getPrevNode() != convert.getSrc().getDefiningOp())
+      place = place->getPrevNode();
+    ImplicitLocOpBuilder builder(convert.getLoc(), place);
     RankedTensorType tile = cast<RankedTensorType>(convert.getType()).dropEncoding();
     Value buffer =
         AllocOp::create(builder, BufferType::get(dot.getContext(), 1, tile), DenseI32ArrayAttr());
     Value view = ViewOp::create(builder, buffer, Value());
     LocalStoreOp::create(builder, convert.getSrc(), view);
-    builder.setInsertionPoint(convert->getBlock()->findAncestorOpInBlock(*dot));
+    builder.setInsertionPoint(loadsOutsideLoop ? convert->getBlock()->findAncestorOpInBlock(*dot)
+                                               : dot);
     use.set(LocalLoadOp::create(builder, convert.getType(), view));
     convert.erase();
   }
@@ -179,7 +207,8 @@ void chooseAddresses(AllocOp alloc) {
         BitMatrix map = view.getMap();
         seen.layout = seen.layout.mapped(map, getTileBits(tile));
         seen.preferred = BitList(BitMatrix(seen.preferred).then(map).getColumns());
-        seen.contiguous = BitList(BitMatrix(seen.contiguous).then(map).getColumns());
+        if (seen.contiguous)
+          seen.contiguous = BitList(BitMatrix(*seen.contiguous).then(map).getColumns());
         if (!llvm::is_contained(users, seen))
           users.push_back(seen);
       }
@@ -197,7 +226,10 @@ struct AssignLayouts : impl::AssignLayoutsPassBase<AssignLayouts> {
       markVectors(function, axes, launch.target);
       LayoutGraph graph(function);
       Materializer(graph, solveLayouts(graph, CostModel(graph, axes, launch))).run();
-      function.walk(stageFactors);
+      SmallVector<std::pair<DotOp, bool>> dots;
+      function.walk([&](DotOp dot) { dots.emplace_back(dot, hasRoomForFactors(dot)); });
+      for (auto [dot, hasRoom] : dots)
+        stageFactors(dot, hasRoom);
       function.walk(chooseAddresses);
     }
   }

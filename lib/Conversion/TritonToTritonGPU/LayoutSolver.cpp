@@ -22,6 +22,7 @@ private:
   Proposal spread(unsigned seed, const Layout &wish);
   bool adoptBestPart(Proposal proposal);
   SmallVector<unsigned> seedsByPriority() const;
+  SmallVector<Layout> wishesOf(unsigned seed) const;
 
   const LayoutGraph &graph;
   const CostModel &costs;
@@ -138,13 +139,21 @@ SmallVector<unsigned> Solver::seedsByPriority() const {
   return seeds;
 }
 
+/// A node may like a variation on what it has, or on what it was first offered and turned down.
+SmallVector<Layout> Solver::wishesOf(unsigned seed) const {
+  SmallVector<Layout> wishes = costs.wishes(seed, layouts[seed]);
+  if (!offered[seed].empty() && offered[seed].front() != layouts[seed])
+    llvm::append_range(wishes, costs.wishes(seed, offered[seed].front()));
+  return wishes;
+}
+
 SmallVector<Layout, 0> Solver::solve() {
   SmallVector<unsigned> seeds = seedsByPriority();
   for (unsigned round = 0, changes = 2; round < kMostRounds && changes > 1; ++round) {
     changes = 0;
     offered.assign(graph.nodes.size(), {});
     for (unsigned seed : seeds)
-      for (const Layout &wish : costs.wishes(seed, layouts[seed])) {
+      for (const Layout &wish : wishesOf(seed)) {
         bool isFirstOffer = offered[seed].empty() && round == 0;
         if (!llvm::is_contained(offered[seed], wish) &&
             (isFirstOffer || work < kProposalsPerNode * graph.nodes.size()))

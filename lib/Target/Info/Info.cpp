@@ -19,6 +19,9 @@ constexpr std::array<TargetInfo, 4> kTargets = {{
   {89, 100 * kKiB, 1536,  24,      true,  false, false,   false,      false, false},
   {90, 228 * kKiB, 2048,  32,      true,  true,  true,    true,       true,  true},
 }};
+/// The instructions of sm_80, within the smallest sizes of any later GPU.
+constexpr TargetInfo kUnknownTarget =
+  {80, 100 * kKiB, 1536,  16,      false, false, false,   false,      false, false};
 // clang-format on
 
 unsigned roundUp(unsigned value, unsigned granule) {
@@ -29,14 +32,16 @@ unsigned roundUp(unsigned value, unsigned granule) {
 
 const TargetInfo &TargetInfo::get(int capability) {
   const auto *found = std::ranges::find(kTargets, capability, &TargetInfo::capability);
-  return found == kTargets.end() ? kTargets.front() : *found;
+  return found == kTargets.end() ? kUnknownTarget : *found;
 }
 
 unsigned TargetInfo::residentPrograms(unsigned numWarps, unsigned registers,
                                       unsigned sharedBytes) const {
   unsigned threads = numWarps * 32;
   unsigned perThread = roundUp(std::clamp(registers, 1U, kMaxRegisters), kRegisterGranule);
-  unsigned byRegisters = std::max(1U, kRegistersPerSM / (threads * perThread));
+  // Each quarter of an SM has registers of its own.
+  unsigned warps = 4 * (kRegistersPerSM / 4 / (32 * perThread));
+  unsigned byRegisters = std::max(1U, warps / numWarps);
   unsigned byShared =
       sharedBytesPerSM / (roundUp(sharedBytes, kSharedGranule) + kReservedSharedBytes);
   return std::min({programsPerSM, threadsPerSM / threads, byRegisters, byShared});

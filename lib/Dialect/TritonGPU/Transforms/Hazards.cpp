@@ -24,8 +24,20 @@ bool isGlobalAccess(const Effect &effect) {
 /// The layout of an access or an assertion.
 Layout layoutOf(Operation *op) { return getLayout(op->getOperand(0)); }
 
+bool variesIn(Operation *loop, Value value) {
+  return loop && loop->isAncestor(value.getParentBlock()->getParentOp());
+}
+
+bool isPerElement(Operation *op) {
+  while ((op = op->getParentOp()))
+    if (hasPerElementRegion(op))
+      return true;
+  return false;
+}
+
 bool runsInFirstThreadOnly(Operation *op) {
-  return layoutOf(op).tileBits() == 0 && (!isa<LoadOp>(op) || op->hasAttr(kLoadOnceAttr));
+  return !isPerElement(op) && layoutOf(op).tileBits() == 0 &&
+         (!isa<LoadOp>(op) || op->hasAttr(kLoadOnceAttr));
 }
 
 /// The terms of a sum, each with the bytes that one unit of it adds.
@@ -123,6 +135,12 @@ Summary Hazards::summarize(Operation *op) const {
     summary.trailing = {sharedEffect(Effect::SharedRead, op)};
     summary.hasBarrier = true;
   }
+  // A per-element region runs on both sides of its op's barrier.
+  for (Region &region : op->getRegions())
+    region.walk([&](Operation *inner) {
+      if (isa<LoadOp, StoreOp>(inner))
+        happens(summarize(inner).leading.front());
+    });
   return summary;
 }
 
@@ -134,35 +152,52 @@ bool Hazards::staysInOneThread(Operation *load, Operation *store, Operation *loo
   Layout layout = layoutOf(load);
   GlobalAccess first = *GlobalAccess::of(load);
   GlobalAccess second = *GlobalAccess::of(store);
-  if (layout != layoutOf(store) || first.elementBytes() != second.elementBytes() ||
+  if (isPerElement(load) || isPerElement(store) || layout != layoutOf(store) ||
+      first.elementBytes() != second.elementBytes() ||
       (layout.replicaBits() && !load->hasAttr(kLoadOnceAttr)))
     return false;
-  if (!axes)
-    axes.emplace(function,
-                 AxisAnalysis::Options{.trustTileHints = false, .ignoreOffsetWrap = true});
-  const AxisInfo &one = (*axes)[first.pointer];
-  const AxisInfo &other = (*axes)[second.pointer];
+  const AxisInfo &one = getAxes()[first.pointer];
+  const AxisInfo &other = getAxes()[second.pointer];
   std::optional<unsigned> spanBits = findSpanBits(one, first.elementBytes());
   if (!spanBits || one.exact != other.exact || one.strides != other.strides)
     return false;
 
   // A term cancels if both have it and it is the same both times.
-  auto varies = [&](Value value) {
-    return loop && loop->isAncestor(value.getParentBlock()->getParentOp());
-  };
+
   Terms left = splitAddress(first.pointer);
   Terms right = splitAddress(second.pointer);
   auto differsByBlocks = [&](const Terms &terms, const Terms &others) {
     return llvm::all_of(terms, [&](auto term) {
       auto [value, scale] = term;
-      const AxisInfo &info = (*axes)[value];
+      const AxisInfo &info = getAxes()[value];
       if (info.exact != lowBits(info.strides.size()))
         return false;
-      return (others.lookup(value) == scale && !varies(value)) ||
+      return (others.lookup(value) == scale && !variesIn(loop, value)) ||
              info.alignBits + log2Exact(scale) >= *spanBits;
     });
   };
   return differsByBlocks(left, right) && differsByBlocks(right, left);
+}
+
+/// Stores through one pointer tile are ordered. Two threads can meet at an address if the tile was
+/// recomputed in another layout, or if it repeats an address and masks pick different elements.
+bool Hazards::mayOvertake(Operation *earlier, Operation *later, Operation *loop) {
+  GlobalAccess first = *GlobalAccess::of(earlier);
+  GlobalAccess second = *GlobalAccess::of(later);
+  if (!isTile(first.pointer.getType()) ||
+      !equalIgnoringEncoding(first.pointer.getType(), second.pointer.getType()))
+    return false;
+  if (layoutOf(earlier) != layoutOf(later))
+    return true;
+  return first.pointer == second.pointer && second.mask && !variesIn(loop, first.pointer) &&
+         !findSpanBits(getAxes()[first.pointer], first.elementBytes());
+}
+
+const AxisAnalysis &Hazards::getAxes() {
+  if (!axes)
+    axes.emplace(function,
+                 AxisAnalysis::Options{.trustTileHints = false, .ignoreOffsetWrap = true});
+  return *axes;
 }
 
 bool Hazards::conflict(const Effect &earlier, const Effect &later, Operation *loop) {
@@ -189,11 +224,7 @@ bool Hazards::conflict(const Effect &earlier, const Effect &later, Operation *lo
     return !inFirstThread() && !staysInOneThread(earlier.op, later.op, loop);
   if (is(Effect::GlobalWrite, Effect::GlobalRead))
     return !inFirstThread() && !staysInOneThread(later.op, earlier.op, loop);
-  // Stores through one pointer tile are ordered, and it may have been recomputed in two layouts.
-  return is(Effect::GlobalWrite, Effect::GlobalWrite) &&
-         equalIgnoringEncoding(earlier.op->getOperand(0).getType(),
-                               later.op->getOperand(0).getType()) &&
-         layoutOf(earlier.op) != layoutOf(later.op);
+  return is(Effect::GlobalWrite, Effect::GlobalWrite) && mayOvertake(earlier.op, later.op, loop);
 }
 
 } // namespace mlir::triton::gpu

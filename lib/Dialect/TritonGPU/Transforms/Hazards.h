@@ -55,6 +55,8 @@ public:
 
 private:
   bool staysInOneThread(Operation *load, Operation *store, Operation *loop);
+  bool mayOvertake(Operation *earlier, Operation *later, Operation *loop);
+  const AxisAnalysis &getAxes();
 
   FuncOp function;
   PointerRoots roots;

@@ -12,6 +12,11 @@ namespace mlir::triton::gpu {
 
 namespace {
 
+bool mayDivide(Operation *op) {
+  return op->getNumRegions() > 0 || op->hasAttr(kCheckedAttr) ||
+         (!isa<LoadOp>(op) && !isSpeculatable(op));
+}
+
 /// Rewrites one loop as its plan says.
 class Pipeliner {
 public:
@@ -64,9 +69,9 @@ Value Pipeliner::carry(Value initial) {
   IRRewriter rewriter(builder.getContext());
   OpBuilder::InsertPoint point = builder.saveInsertionPoint();
   bool isAtLoop = point.getPoint() == Block::iterator(loop);
-  auto longer = scf::ForOp::create(rewriter, loop.getLoc(), loop.getLowerBound(),
-                                   loop.getUpperBound(), loop.getStep(),
-                                   llvm::to_vector(llvm::concat<Value>(loop.getInits(), ValueRange(initial))));
+  auto longer = scf::ForOp::create(
+      rewriter, loop.getLoc(), loop.getLowerBound(), loop.getUpperBound(), loop.getStep(),
+      llvm::to_vector(llvm::concat<Value>(loop.getInits(), ValueRange(initial))));
   loop->getBlock()->getOperations().insert(Block::iterator(loop), longer);
   longer->setDiscardableAttrs(loop->getDiscardableAttrDictionary());
   longer.getRegion().takeBody(loop.getRegion());
@@ -148,8 +153,10 @@ Pipeliner::Cursor Pipeliner::produce(const Cursor &cursor, Value into, bool fill
     Value mask = load.getMask() ? ahead.lookupOrDefault(load.getMask()) : Value();
     if (fillEverySlot)
       mask = maskedBy(mask, exists, pointer.getType());
-    AsyncCopyOp::create(builder, load.getLoc(), pointer, ViewOp::create(builder, ring, into), mask,
-                        fillEverySlot ? Value() : exists, load.getCache(), load.getEvict());
+    auto copy = AsyncCopyOp::create(
+        builder, load.getLoc(), pointer, ViewOp::create(builder, ring, into), mask,
+        fillEverySlot ? Value() : exists, load.getCache(), load.getEvict());
+    copy->setAttr(kVectorAttr, load->getAttr(kVectorAttr));
   }
   AsyncCommitOp::create(builder);
 
@@ -158,6 +165,11 @@ Pipeliner::Cursor Pipeliner::produce(const Cursor &cursor, Value into, bool fill
               arith::AndIOp::create(builder, exists, hasNext)};
   for (BlockArgument carried : plan.producer.carried)
     next.push_back(ahead.lookupOrDefault(loop.getTiedLoopYieldedValue(carried)->get()));
+  // A division must not see the values of trips that do not exist, so the producer stops short.
+  if (llvm::any_of(producer, mayDivide))
+    for (auto [after, before] : llvm::zip(next, cursor))
+      if (&after != &next[1])
+        after = arith::SelectOp::create(builder, next[1], after, before);
   return next;
 }
 
@@ -165,7 +177,8 @@ Pipeliner::Cursor Pipeliner::emitPrologue(bool fillEverySlot) {
   // The upper bound less one step, saturating, so that the test for a next trip cannot wrap.
   Type type = loop.getStep().getType();
   Value least = arith::ConstantOp::create(
-      builder, builder.getIntegerAttr(type, APInt::getSignedMinValue(type.getIntOrFloatBitWidth())));
+      builder,
+      builder.getIntegerAttr(type, APInt::getSignedMinValue(type.getIntOrFloatBitWidth())));
   Value floor = builder.createOrFold<arith::AddIOp>(least, loop.getStep());
   lastCounter = builder.createOrFold<arith::SubIOp>(
       builder.createOrFold<arith::MaxSIOp>(loop.getUpperBound(), floor), loop.getStep());
@@ -259,7 +272,8 @@ void Pipeliner::run() {
   slot = carry(i32(0));
   builder.setInsertionPointToStart(loop.getBody());
   Value following = arith::AddIOp::create(builder, slot, i32(1));
-  Value wraps = arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, following, i32(plan.slots));
+  Value wraps =
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, following, i32(plan.slots));
   nextSlot = arith::SelectOp::create(builder, wraps, i32(0), following);
   setNext(slot, nextSlot);
 
@@ -286,7 +300,8 @@ void Pipeliner::run() {
   } else {
     Operation *lastRead = &loop.getBody()->front();
     for (LocalLoadOp read : reads)
-      if (Operation *op = loop.getBody()->findAncestorOpInBlock(*read); lastRead->isBeforeInBlock(op))
+      if (Operation *op = loop.getBody()->findAncestorOpInBlock(*read);
+          lastRead->isBeforeInBlock(op))
         lastRead = op;
     builder.setInsertionPointAfter(lastRead);
     BarrierOp::create(builder);

@@ -4,6 +4,8 @@ namespace mlir::triton::gpu {
 namespace {
 
 constexpr unsigned kNarrowestCopy = 4;
+/// Shared memory that is left for reductions and the like.
+constexpr unsigned kScratchMargin = 2048;
 /// The registers that a loop needs besides its accumulators, at the very least.
 constexpr unsigned kBaseRegisters = 32;
 
@@ -62,12 +64,12 @@ bool Planner::canRunAhead(Operation *op) const {
   if (auto load = dyn_cast<LoadOp>(op))
     return readsStableMemory(load);
   // Repeating anything heavier would cost more than prefetching gains.
-  return isMemoryEffectFree(op) && !op->walk([](Operation *inner) {
-                                        bool isHeavy = isa<DotOp, ScanOp, GatherOp, HistogramOp,
-                                                           ReduceOp, LoopLikeOpInterface>(inner);
-                                        return isHeavy ? WalkResult::interrupt()
-                                                       : WalkResult::advance();
-                                      }).wasInterrupted();
+  return isMemoryEffectFree(op) &&
+         !op->walk([](Operation *inner) {
+              bool isHeavy =
+                  isa<DotOp, ScanOp, GatherOp, HistogramOp, ReduceOp, LoopLikeOpInterface>(inner);
+              return isHeavy ? WalkResult::interrupt() : WalkResult::advance();
+            }).wasInterrupted();
 }
 
 bool Planner::extend(LoopSlice &slice, SmallVector<Value> values) const {
@@ -100,13 +102,15 @@ unsigned chooseSlots(scf::ForOp loop, ArrayRef<LoadOp> loads, unsigned stages) {
   unsigned otherBytes = 0;
   loop.walk([&](DotOp dot) {
     registers += getTileBytes(dot.getType()) / 4 / launch.numThreads();
-    otherBytes = std::max(otherBytes, getTileBytes(dot.getA().getType()));
+    for (Value factor : {dot.getA(), dot.getB()})
+      if (loop.isDefinedOutsideOfLoop(factor))
+        otherBytes += getTileBytes(factor.getType());
   });
   auto resident = [&](unsigned bytes) {
     return launch.target.residentPrograms(launch.numWarps, registers, bytes);
   };
-  unsigned with = resident(stages * slotBytes + otherBytes);
-  return with > 0 && with == resident((stages - 1) * slotBytes) ? stages : stages - 1;
+  unsigned with = resident(stages * slotBytes + otherBytes + kScratchMargin);
+  return with > 0 && with == resident((stages - 1) * slotBytes + otherBytes) ? stages : stages - 1;
 }
 
 } // namespace
@@ -123,7 +127,8 @@ std::optional<PipelinePlan> planPipeline(scf::ForOp loop, const AxisAnalysis &ax
   PipelinePlan plan;
   for (LoadOp load : loop.getOps<LoadOp>()) {
     GlobalAccess access{load.getPtr(), load.getMask()};
-    if (isTile(load.getType()) && (requested || feedsDot(load)) && planner.readsStableMemory(load) &&
+    if (isTile(load.getType()) && (requested || feedsDot(load)) &&
+        planner.readsStableMemory(load) &&
         (access.elementBytes() << axes.getVectorBits(access).size()) >= kNarrowestCopy &&
         planner.extend(plan.producer, {access.pointer, access.mask}))
       plan.loads.push_back(load);
@@ -132,6 +137,9 @@ std::optional<PipelinePlan> planPipeline(scf::ForOp loop, const AxisAnalysis &ax
   llvm::erase_if(plan.loads, [&](LoadOp load) { return plan.producer.ops.contains(load); });
   if (plan.loads.empty())
     return std::nullopt;
+  for (LoadOp load : plan.loads)
+    load->setAttr(kVectorAttr,
+                  toAttribute(load.getContext(), axes.getVectorBits(*GlobalAccess::of(load))));
   plan.slots = chooseSlots(loop, plan.loads, std::min<int64_t>(stages, kMostStages));
   return plan;
 }

@@ -14,6 +14,7 @@ struct LoopSlice {
 };
 
 struct PipelinePlan {
+  /// Each has its `kVectorAttr`, as the facts behind it may not show in the rewritten loop.
   SmallVector<LoadOp> loads;
   /// What their addresses and masks need. It has no effect but to read memory that the loop leaves
   /// alone, so it can run ahead.
