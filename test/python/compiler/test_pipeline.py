@@ -77,7 +77,7 @@ print(x.item())
 
 def test_the_same_bytes_whatever_the_process_compiled_before(run_python):
     script = """
-import hashlib, sys, triton, triton.language as tl
+import hashlib, os, sys, triton, triton.language as tl
 from triton.backends.compiler import GPUTarget
 
 @triton.jit
@@ -93,6 +93,7 @@ def digest(*functions):
     code = triton.compile(source, target=GPUTarget("cuda", 80, 32)).asm
     return hashlib.sha256(code["ttir"].encode() + code["ptx"].encode() + code["cubin"]).hexdigest()
 
+os.utime(__file__, (1, 1))  # ptxas records this time in its line table.
 if sys.argv[1] == "warm":
     digest(tl.log, tl.cos)
 print(digest(tl.sin, tl.cos, tl.exp, tl.log))
