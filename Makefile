@@ -49,6 +49,7 @@ format: $(VENV)/.lint  ## Format every source file
 
 build: $(VENV)/.installed  ## Bring the editable install in .venv up to date
 	cmake --build $(BUILD) --target libruntime libtriton
+	$(BIN)/python -m compileall -q python/triton
 
 benchmark: build $(VENV)/.test build/upstream/.installed  ## Measure beside upstream Triton; ARGS=--help lists the choices
 	$(BIN)/python benchmarks/run.py --upstream-path build/upstream $(ARGS)

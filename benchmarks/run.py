@@ -4,6 +4,7 @@ docs/performance.md describes the method. Each kernel's PTX and SASS are left in
 """
 
 import argparse
+import compileall
 import fnmatch
 import functools
 import os
@@ -56,6 +57,8 @@ def choose(makers: dict[str, Callable[[], Case]], patterns: list[str]) -> dict[s
 def main() -> None:
     arguments = parse_arguments()
     output = arguments.output.resolve()
+    # As pip does when it installs; a checkout may have no bytecode.
+    compileall.compile_dir(Path(triton.__file__).parent, quiet=1)
     ours = Contender("ours", path=str(Path(triton.__file__).parents[1]))
     path = str(arguments.upstream_path.resolve()) if arguments.upstream_path else ""
     upstream = Contender("upstream", arguments.upstream_python or sys.executable, path)

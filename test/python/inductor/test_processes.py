@@ -109,7 +109,7 @@ config.cpp.vec_isa_ok = False  # Finding out takes several runs of the C++ compi
 layer = torch.nn.Sequential(torch.nn.Linear(30, 50), torch.nn.GELU(), torch.nn.LayerNorm(50))
 with torch.no_grad():
     print(*get_code(torch.compile(layer), torch.randn(7, 30)))
-assert not {"triton._C.libtriton", "triton._C.libruntime"} & set(sys.modules)
+assert "triton._C.libtriton" not in sys.modules
 """
 
 

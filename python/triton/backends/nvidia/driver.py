@@ -94,12 +94,8 @@ class CudaDriver(DriverBase):
 
     @property
     def get_current_stream(self) -> Any:
-        def current_stream(device: int | None = None) -> int:
-            torch = _torch_with_cuda()
-            return torch._C._cuda_getCurrentRawStream(self._ordinal(device)) if torch else 0
-
         torch = _torch_with_cuda()
-        return torch._C._cuda_getCurrentRawStream if torch else current_stream
+        return torch._C._cuda_getCurrentRawStream if torch else lambda device=None: 0
 
     def set_current_device(self, device: int) -> None:
         import torch
