@@ -1,12 +1,13 @@
 """Run upstream Triton's unit tests against this package, and count the outcomes.
 
-usage: run_tests.py UPSTREAM_CHECKOUT [--sample N] [--log FILE] [pytest arguments]
+usage: run_tests.py UPSTREAM_CHECKOUT [--sample N] [--log FILE] [--no-ptxas] [pytest arguments]
 
 The tests are copied to a temporary folder; none is part of this repository. TRITON_SIMULATE picks the GPU.
 """
 
 import argparse
 import collections
+import contextlib
 import importlib.util
 import json
 import os
@@ -22,6 +23,8 @@ import cpu_as_cuda
 import pytest
 import set_aside
 import text_checks
+
+from triton.backends.nvidia import ptxas
 
 LANGUAGE = "core standard random block_pointer tuple annotations conversions compile_errors tensor_descriptor matmul"
 FILES = [f"language/test_{name}.py" for name in LANGUAGE.split()] + [
@@ -40,6 +43,19 @@ CPU_SECONDS_PER_CASE = 120
 
 def _stop(signal_number: int, frame: Any) -> None:
     raise TimeoutError(f"the case ran for over {CPU_SECONDS_PER_CASE} CPU seconds")
+
+
+class NoAssembler(contextlib.AbstractContextManager):
+    """Stands in for `ptxas`, whose cubin the simulator does not read."""
+
+    def __init__(self, flags: list[str]) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+    def assemble(self, ptx: bytes, name: str) -> ptxas.Assembly:
+        return ptxas.Assembly(b"not assembled", registers=0, spills=0)
 
 
 class Tally:
@@ -114,11 +130,14 @@ def main() -> int:
     parser.add_argument("checkout", type=Path, help="a checkout of upstream Triton 3.6")
     parser.add_argument("--sample", type=int, help="run at most this many cases of each test function")
     parser.add_argument("--log", type=Path, help="write each case's outcome here, as a line of JSON")
+    parser.add_argument("--no-ptxas", action="store_true", help="only simulate the PTX, which takes half the time")
     arguments, pytest_arguments = parser.parse_known_args()
+    if arguments.no_ptxas:
+        ptxas.Assembler = NoAssembler
     tally = Tally(arguments.sample, arguments.log)
     sys.dont_write_bytecode = True
     with tempfile.TemporaryDirectory() as name:
-        os.environ.setdefault("TRITON_CACHE_DIR", os.path.join(name, "cache"))
+        os.environ["TRITON_CACHE_DIR"] = os.path.join(name, "cache")
         cpu_as_cuda.install()
         files = stage(arguments.checkout, Path(name))
         options = [

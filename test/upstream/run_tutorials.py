@@ -107,7 +107,8 @@ def grouped_gemm(tutorial: Any) -> None:
     a, b = ([rand(size, size, dtype=HALF) for size in (256, 128)] for _ in range(2))
     products = [(x.float() @ y.float()).half() for x, y in zip(a, b, strict=True)]
     assert_close(tutorial.group_gemm_fn(a, b), products, atol=1e-2, rtol=1e-2)
-    assert_close(tutorial.group_gemm_tma_fn(a, [y.T.contiguous() for y in b]), products, atol=1e-2, rtol=1e-2)
+    if tutorial.supports_tma():
+        assert_close(tutorial.group_gemm_tma_fn(a, [y.T.contiguous() for y in b]), products, atol=1e-2, rtol=1e-2)
 
 
 CHECKS = [

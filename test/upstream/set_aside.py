@@ -2,12 +2,26 @@
 
 import re
 
+from text_checks import IR_TEXT, WORDING
+
 PRIVATE = "upstream's private objects"
-HARDWARE = "another vendor's or a later GPU"
+HARDWARE = "a GPU that is not a target"
 LIFTED = "a refusal that Nereid lifts"
 
 # (the case, the failure, the reason). Both are regular expressions, so that any other failure still counts.
-_RULES: list[tuple[str, str, str]] = []
+_RULES = [
+    (r"test_pointer_arguments\[cpu\]", "DID NOT RAISE", LIFTED),  # CPU tensors go to the simulator.
+    (r"test_call\[1-noinline", "assert '' != ''", LIFTED),
+    ("test_err_in_unary_op|test_min_dot_size", "DID NOT RAISE", LIFTED),
+    (r"test_fp8_support\[dtype2\]|test_typeconvert.*float8e4nv", "DID NOT RAISE", LIFTED),
+    (r"test_fp8_support\[dtype4\]", "DID NOT WARN", WORDING),
+    ("test_num_ctas_pre_sm90", "Regex pattern did not match", WORDING),
+    ("test_prune_all_configs", "no configuration to try", WORDING),
+    ("test_poison_return", "not None", IR_TEXT),  # It looks for `ub.poison` where a function returns nothing.
+    ("test_override_ttgir", "ir_override takes", IR_TEXT),
+    ("test_passing_tuple_to_make_tensor_descriptor", "constexpr_type", PRIVATE),
+    ("test_override_arch.*sm70", "need sm_80", HARDWARE),
+]
 
 
 def reason_for(case: str, failure: str) -> str | None:
