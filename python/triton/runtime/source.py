@@ -28,16 +28,25 @@ def _lines_of_file(fn: Any) -> list[str]:
     return linecache.getlines(fn.__code__.co_filename, fn.__globals__)
 
 
-def _cut_definition(lines: list[str], first_line: int, name: str) -> _Definition:
+def _cut_definition(lines: list[str], first_line: int, name: str) -> tuple[_Definition, ast.Module]:
     """The text from `def` on, without the indentation that it has in its file. `lines` start at `first_line`."""
-    import inspect
+    import ast
 
-    start = next((i for i, line in enumerate(lines) if line.split(None, 1)[:1] == ["def"]), None)
-    if start is None:
-        raise ValueError(f"cannot find the `def` of {name}; has its file changed since it was imported?")
-    block = inspect.getblock(lines[start:])
-    margin = block[0][: -len(block[0].lstrip())]
-    return _Definition("".join(line.removeprefix(margin) for line in block), first_line + start, len(margin))
+    start = next((i for i, line in enumerate(lines) if line.split(None, 1)[:1] == ["def"]), len(lines))
+    margin = lines[start][: -len(lines[start].lstrip())] if start < len(lines) else ""
+    inside = margin + " ", margin + "\t"
+    block = []
+    # The function ends before a line that is not indented under it, unless that line continues a string or a
+    # bracket. The parser can tell, and far sooner than the tokenizer that `inspect` uses.
+    for line in [*lines[start:], "end"]:
+        if block and not line.startswith(inside) and line.strip()[:1] not in ("", "#"):
+            try:
+                tree = ast.parse("".join(block))
+                return _Definition("".join(block[: tree.body[0].end_lineno]), first_line + start, len(margin)), tree
+            except SyntaxError:
+                pass
+        block.append(line.removeprefix(margin))
+    raise ValueError(f"cannot find the definition of {name}; has its file changed since it was imported?")
 
 
 class JITCallable:
@@ -67,9 +76,9 @@ class JITCallable:
         # A user's file may be edited or deleted before the first launch, so its lines are held from now.
         self._file_lines = None if self.file_name.startswith(PACKAGE_DIR + os.sep) else _lines_of_file(defined)
         if self._file_lines == []:
-            self._definition = self._ask_inspect()
+            self._definition, self._tree = self._ask_inspect()
 
-    def _ask_inspect(self) -> _Definition:
+    def _ask_inspect(self) -> tuple[_Definition, ast.Module]:
         import inspect
 
         try:
@@ -83,7 +92,10 @@ class JITCallable:
     def _definition(self) -> _Definition:
         first = self._defined.__code__.co_firstlineno
         lines = self._file_lines or _lines_of_file(self._defined)
-        return _cut_definition(lines[first - 1 :], first, self.__name__)
+        definition, tree = _cut_definition(lines[first - 1 :], first, self.__name__)
+        if self._patched_src is None:
+            self._tree = tree
+        return definition
 
     @property
     def src(self) -> str:
@@ -114,7 +126,8 @@ class JITCallable:
     def _tree(self) -> ast.Module:
         import ast
 
-        return ast.parse(self.src, self.file_name)
+        text = self.src  # Reading it for the first time parses it too.
+        return self.__dict__.get("_tree") or ast.parse(text, self.file_name)
 
     def parse(self) -> ast.Module:
         """The syntax tree of `src`. Every caller gets the same tree, so none may change it."""

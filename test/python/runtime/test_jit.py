@@ -133,6 +133,36 @@ def test_mutable_constant_is_followed(result_of):
         assert result_of(kernel, settings) == result_of(first, items) == value
 
 
+AWKWARD = """
+import triton
+import triton.language as tl
+
+class Holder:
+\t@staticmethod
+\t@triton.jit(
+repr=lambda _: "renamed")
+\tdef kernel(
+out,
+\t):
+\t\t'''A docstring
+def at_the_margin(): é
+'''
+# A comment at the margin.
+\t\ttl.store(out, (1 +
+2) + \\
+4)
+
+\t# Not the kernel's.
+\tother = 1
+"""
+
+
+def test_awkward_layout_of_the_source(load, result_of):
+    kernel = load(AWKWARD).Holder.kernel
+    assert kernel.src.startswith("def kernel(\n") and kernel.src.endswith("\n4)\n")
+    assert (kernel.starting_line_number, kernel.indent, result_of(kernel)) == (9, 1, 7)
+
+
 def test_function_with_no_source():
     scope = {}
     exec("def kernel(): pass", scope)
