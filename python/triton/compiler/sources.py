@@ -6,6 +6,7 @@ import hashlib
 import os
 import re
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from ..runtime.dependencies import Describer, Guard
@@ -57,12 +58,17 @@ class ASTSource:
             return (self.fn.arg_names.index(key),)
         return (key,) if isinstance(key, int) else tuple(key)
 
+    def _entry_name(self) -> str:
+        """A kernel's `repr` function sees the constants by the names of their parameters."""
+        named = {self.fn.arg_names[path[0]]: value for path, value in self.constants.items() if len(path) == 1}
+        return self.fn.repr(SimpleNamespace(signature=self.signature, constants=named))
+
     def describe(self) -> tuple[str, list[Guard]]:
         """A digest of the specialisation, and the bindings that it has read in the constants."""
         describer = Describer()
         constants = [(path, self.constants[path]) for path in sorted(self.constants)]
         attrs = sorted((path, value) for path, value in self.attrs.items() if value)
-        parts = self.fn.cache_key, self.fn.repr(self), list(self.signature.values()), constants, attrs
+        parts = self.fn.cache_key, self._entry_name(), list(self.signature.values()), constants, attrs
         return describer.digest(describer.describe(parts)), describer.guards
 
     def hash(self) -> str:
@@ -75,7 +81,7 @@ class ASTSource:
         """The TTIR module, as the front end emits it."""
         from .frontend import build_module
 
-        name = self.fn.repr(self)
+        name = self._entry_name()
         return build_module(self.fn, self.signature, self.constants, self.attrs, options, target, context, name)
 
 

@@ -163,6 +163,15 @@ def test_awkward_layout_of_the_source(load, result_of):
     assert (kernel.starting_line_number, kernel.indent, result_of(kernel)) == (9, 1, 7)
 
 
+def test_repr_names_the_entry(device):
+    @triton.jit(repr=lambda given: f"put_{given.signature['value']}_{given.constants['N']}")
+    def kernel(out, value, N: tl.constexpr):
+        tl.store(out, value * N)
+
+    out = torch.zeros(1, device=device)
+    assert (kernel[(1,)](out, 0.5, 8).name, out.item()) == ("put_fp32_8", 4)
+
+
 def test_function_with_no_source():
     scope = {}
     exec("def kernel(): pass", scope)
