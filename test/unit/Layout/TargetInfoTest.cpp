@@ -1,0 +1,60 @@
+#include "triton/Target/Info.h"
+
+#include <gtest/gtest.h>
+
+namespace nereid {
+namespace {
+
+constexpr unsigned kKiB = 1024;
+
+TEST(TargetInfo, SharedMemoryIsAsInTheProgrammingGuide) {
+  EXPECT_EQ(TargetInfo::get(80).maxSharedBytes(), 163 * kKiB);
+  EXPECT_EQ(TargetInfo::get(86).maxSharedBytes(), 99 * kKiB);
+  EXPECT_EQ(TargetInfo::get(89).maxSharedBytes(), 99 * kKiB);
+  EXPECT_EQ(TargetInfo::get(90).maxSharedBytes(), 227 * kKiB);
+}
+
+TEST(TargetInfo, InstructionsAppearWithTheirArchitecture) {
+  for (int capability : {80, 86, 89, 90}) {
+    const TargetInfo &target = TargetInfo::get(capability);
+    EXPECT_EQ(target.capability, capability);
+    EXPECT_EQ(target.hasFp8, capability >= 89);
+    for (bool isHopper : {target.hasBf16Arithmetic, target.hasStmatrix, target.hasVectorAtomics,
+                          target.hasWgmma, target.hasTma})
+      EXPECT_EQ(isHopper, capability == 90);
+  }
+}
+
+TEST(TargetInfo, ANewerGpuGetsTheA100sInstructions) {
+  for (int capability : {100, 120}) {
+    EXPECT_EQ(TargetInfo::get(capability).capability, 80);
+    EXPECT_FALSE(TargetInfo::get(capability).hasWgmma);
+  }
+}
+
+TEST(TargetInfo, EachResourceCanLimitOccupancy) {
+  const TargetInfo &a100 = TargetInfo::get(80);
+  EXPECT_EQ(a100.residentPrograms(1, 32, 0), 32U);
+  EXPECT_EQ(a100.residentPrograms(8, 16, 0), 8U);
+  EXPECT_EQ(TargetInfo::get(86).residentPrograms(8, 16, 0), 6U);
+  EXPECT_EQ(a100.residentPrograms(4, 128, 0), 4U);
+  EXPECT_EQ(a100.residentPrograms(4, 129, 0), 3U) << "registers come in eights";
+  EXPECT_EQ(a100.residentPrograms(4, 255, 0), 2U);
+  EXPECT_EQ(a100.residentPrograms(4, 32, 81 * kKiB), 2U);
+  EXPECT_EQ(a100.residentPrograms(4, 32, 81 * kKiB + 1), 1U) << "the system takes 1 KiB of each";
+  EXPECT_EQ(a100.residentPrograms(4, 32, 163 * kKiB + 1), 0U);
+}
+
+TEST(TargetInfo, TheBudgetIsTheMostThatKeepsTheProgramsResident) {
+  for (int capability : {80, 86, 89, 90}) {
+    const TargetInfo &target = TargetInfo::get(capability);
+    for (unsigned programs = 1; programs <= target.programsPerSM; ++programs) {
+      unsigned budget = target.sharedBudget(programs);
+      EXPECT_GE(target.residentPrograms(1, 16, budget), programs);
+      EXPECT_LT(target.residentPrograms(1, 16, budget + 1), programs);
+    }
+  }
+}
+
+} // namespace
+} // namespace nereid
