@@ -26,6 +26,8 @@ LEFT_OUT = {
     "Proton": r"triton\.profiler",
     "AMD": r"\.hip$",
     "upstream's own IR builder": r"\.to_ir$",
+    "upstream's Python launch path": r"\.create_binder$",
+    "remote kernel caches": r"RemoteCacheBackend",
     "the length of upstream's error listings": r"\.source_line_count_max_in_message$",
 }
 

@@ -24,6 +24,7 @@ import pytest
 import set_aside
 import text_checks
 
+from triton import knobs
 from triton.backends.nvidia import ptxas
 
 LANGUAGE = "core standard random block_pointer tuple annotations conversions compile_errors tensor_descriptor matmul"
@@ -39,6 +40,8 @@ SHRUNK = {
     "test_conversions.py": {"for i in range(256):": "for i in range(0, 256, 51):", ", 2**24,": ", 2**16,"},
 }
 CPU_SECONDS_PER_CASE = 120
+# Their kernels reach outside their own tensors, which a GPU lets pass.
+STRAYING = ("test_int_annotation",)
 
 
 def _stop(signal_number: int, frame: Any) -> None:
@@ -77,6 +80,9 @@ class Tally:
             for cases in functions.values()
             for index in sorted(choose(range(len(cases)), min(self.sample or len(cases), len(cases))))
         ]
+
+    def pytest_runtest_setup(self, item: Any) -> None:
+        knobs.simulator.out_of_bounds = "warn" if item.originalname in STRAYING else "fault"
 
     def pytest_runtest_logstart(self) -> None:
         text_checks.excused.clear()

@@ -14,6 +14,7 @@ _RULES = [
     (r"test_call\[1-noinline", "assert '' != ''", LIFTED),
     ("test_err_in_unary_op|test_min_dot_size", "DID NOT RAISE", LIFTED),
     (r"test_fp8_support\[dtype2\]|test_typeconvert.*float8e4nv", "DID NOT RAISE", LIFTED),
+    ("test_autotuner.py::test_hooks", "assert False is True", LIFTED),  # It needs 100 stages to exhaust shared memory.
     (r"test_fp8_support\[dtype4\]", "DID NOT WARN", WORDING),
     ("test_num_ctas_pre_sm90", "Regex pattern did not match", WORDING),
     ("test_prune_all_configs", "no configuration to try", WORDING),

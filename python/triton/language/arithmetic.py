@@ -266,11 +266,7 @@ def select(condition: tensor, x: tensor, y: tensor) -> Any:
 def where(condition: Any, x: Any, y: Any) -> Any:
     """Elements of `x` where `condition` holds and of `y` elsewhere. Both are always evaluated."""
     if element_of(condition) is not int1:
-        import warnings
-
-        warnings.warn(
-            f"tl.where was given a condition of type {element_of(condition)}; compare it with 0", stacklevel=1
-        )
+        current().tracer.warn(f"tl.where was given a condition of type {element_of(condition)}; compare it with 0")
     if _is_pointer(x) and _is_pointer(y) and x.dtype._mlir == y.dtype._mlir:
         element = x.dtype if x.dtype.const else y.dtype
     else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from .constants import unwrap
 from .dtypes import dtype
@@ -26,12 +26,22 @@ def current() -> Builder:
         raise ValueError("triton.language works only inside a kernel; did you forget @triton.jit?") from None
 
 
+class Tracer(Protocol):
+    """What the language needs from whatever reads the kernel's source."""
+
+    def call(self, function: Any, args: Sequence[Any]) -> Any:
+        """Trace a call at the current place."""
+
+    def warn(self, message: str) -> None:
+        """Issue a warning at the user's current line."""
+
+
 class Builder:
     """Appends operations to the current block. User-written builtins receive it as `_semantic`."""
 
-    def __init__(self, native: Any, options: Any, target: Any, call: Callable[..., Any]) -> None:
+    def __init__(self, native: Any, options: Any, target: Any, tracer: Tracer) -> None:
         self.native, self.options, self.target = native, options, target
-        self.call = call  # Traces `call(function, args)` in place.
+        self.tracer = tracer
         self.checks_overflow: bool = bool(options.debug and options.sanitize_overflow)
         self.node: Any = None  # The syntax being traced, which locates both operations and errors.
         self.region = ""  # The per-element operation whose body is being traced, if any.

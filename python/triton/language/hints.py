@@ -17,12 +17,12 @@ def _promise(attribute: str, x: Any, values: Any) -> Any:
     sizes = static_ints(values, "a hint")
     if not isinstance(x, tensor):
         return x
-    if len(sizes) != max(len(x.dims), 1) or min(sizes) < 1:
-        raise ValueError(f"a hint about a {x} needs one positive integer for each axis, not {list(sizes)}")
+    if len(sizes) != max(len(x.dims), 1):
+        raise ValueError(f"a hint about a {x} needs one integer for each axis, not {list(sizes)}")
     builder = current()
     if type(x) is not Constant and not builder.region:
         # Only the power of two in a hint helps, and the analyses assume that it is one.
-        powers = [min(size & -size, _LARGEST_HINT) for size in sizes]
+        powers = [min(size & -size or 1, _LARGEST_HINT) for size in sizes]
         builder.annotate(x.handle, builder.attributes(f"{attribute} = dense<{powers}> : tensor<{len(powers)}xi32>"))
     return x
 

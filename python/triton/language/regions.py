@@ -37,7 +37,7 @@ class _Body:
 
 
 def _traced(function: Any) -> Callable[..., Any]:
-    return lambda *args: current().call(function, args)
+    return lambda *args: current().tracer.call(function, args)
 
 
 def _combiner(owner: str, combine: Callable[..., Any], operands: Sequence[tensor]) -> _Body:
@@ -120,7 +120,7 @@ def map_elementwise(scalar_fn: Any, *args: Any, pack: int = 1) -> Any:
     operands = aligned(*map(to_tensor, args))
     dims = operands[0].dims
     if current().region:
-        returned = current().call(scalar_fn, [item(x) for x in operands for _ in range(pack)])
+        returned = current().tracer.call(scalar_fn, [item(x) for x in operands for _ in range(pack)])
         results = [stretched(item(x), dims) for x in (returned if isinstance(returned, tuple) else (returned,))[::pack]]
     else:
         body = _Body("tl.map_elementwise", _traced(scalar_fn), [x.dtype for x in operands for _ in range(pack)])

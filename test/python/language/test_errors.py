@@ -70,7 +70,7 @@ MISTAKES = {
     "§tl.store(c, 1)": "constant pointer",
     "§tl.atomic_or(p.to(tl.pointer_type(tl.int8)), 1)": "does not support int8",
     "§tl.atomic_add(p, 1, sem='strong')": "sem must be one of",
-    "§tl.multiple_of(i, (4, 4))": "one positive integer for each axis",
+    "§tl.multiple_of(i, (4, 4))": "one integer for each axis",
     "§tl.dot(x[:, None], x[:, None])": r"\[..., M, K\] and \[..., K, N\]",
     "§tl.dot(x[:, None], x[None, :].to(tl.float16))": "must have one type",
     "§tl.dot(x[:, None], x[None, :], x)": r"accumulator of this dot must be a fp32\[8, 8\]",
@@ -102,6 +102,13 @@ def test_mistake(marked):
     assert (place.line, place.column) == (3 + len(before), 5 + len(before[-1]))
     with pytest.raises(CompilationError, match=MISTAKES[marked]):
         raise error
+
+
+def test_a_warning_names_the_users_line():
+    kernel = kernel_of("n", "pass\ntl.where(n, 1, 2)")
+    with pytest.warns(UserWarning, match="compare it with 0") as caught:
+        trace(kernel, n="i32")
+    assert (caught[0].filename, caught[0].lineno) == (kernel.file_name, 4)
 
 
 def test_kinds_of_error():

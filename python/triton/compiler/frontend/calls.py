@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import types
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ from ...runtime.constexpr_function import BoundConstexprFunction
 from ...runtime.jit import JITFunction
 from ..errors import CompilationError, CompileTimeAssertionFailure, UnsupportedLanguageConstruct
 from .branches import run
-from .frame import MAX_CALL_DEPTH, RESULT, Frame, Trace, UnsupportedSyntax
+from .frame import MAX_CALL_DEPTH, RESULT, Frame, UnsupportedSyntax
 from .statements import END_OF_FUNCTION
 from .structure import copy_aggregates
 
@@ -23,6 +24,22 @@ _ERROR_KINDS: dict[type, type[CompilationError]] = {
     StaticAssertionError: CompileTimeAssertionFailure,
     UnsupportedSyntax: UnsupportedLanguageConstruct,
 }
+
+
+class Trace:
+    """What all the frames of one kernel share."""
+
+    def __init__(self) -> None:
+        self.frame: Any = None
+        self.has_aggregates = False  # Their Python methods may change them in place, which no assignment shows.
+
+    def call(self, function: Any, args: Sequence[Any]) -> Any:
+        return call(self.frame, function, args, {})
+
+    def warn(self, message: str) -> None:
+        place = self.frame.call_chain(self.frame.builder.node)[-1]
+        registry = self.frame.function.__globals__.setdefault("__warningregistry__", {})
+        warnings.warn_explicit(message, UserWarning, place.file, place.line, registry=registry)
 
 
 def call(frame: Frame, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:

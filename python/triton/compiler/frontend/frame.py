@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...language.builder import Builder
 from ...language.tensors import FALSE
 from ..errors import SourceLine, characters
+
+if TYPE_CHECKING:
+    from .calls import Trace
 
 MAX_CALL_DEPTH = 64
 
@@ -58,14 +61,6 @@ def _refuse(frame: Frame, node: Any) -> None:
     frame.builder.node = node
     advice = _ADVICE.get(type(node), "move it to the host, or into a @triton.constexpr_function")
     raise UnsupportedSyntax(f"Python's `{type(node).__name__}` syntax is not supported in a kernel; {advice}")
-
-
-class Trace:
-    """What all the frames of one kernel share."""
-
-    def __init__(self) -> None:
-        self.frame: Any = None
-        self.has_aggregates = False  # Their Python methods may change them in place, which no assignment shows.
 
 
 class Frame:

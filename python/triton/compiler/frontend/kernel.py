@@ -13,8 +13,8 @@ from ...language.descriptors import handle_type, tensor_descriptor
 from ...language.dtypes import dtype, str_to_ty, tensor_descriptor_type
 from ...language.tensors import tensor
 from ..errors import CompilationError
-from .calls import call, inline
-from .frame import Frame, Trace
+from .calls import Trace, inline
+from .frame import Frame
 
 Path = tuple[int, ...]
 
@@ -76,7 +76,7 @@ def build_module(
 
     trace = Trace()
     native = ir.Builder(context, name, fn.file_name, fn.starting_line_number, fn.indent)
-    builder = Builder(native, options, target, lambda function, args: call(trace.frame, function, args, {}))
+    builder = Builder(native, options, target, trace)
     token = active.set(builder)
     try:
         try:

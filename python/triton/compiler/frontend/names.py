@@ -23,6 +23,7 @@ from ...runtime.source import JITCallable
 from .frame import Frame, Undefined
 
 _MISSING = object()
+_FIXED = (types.ModuleType, types.NoneType, JITCallable, constexpr, dtype, type, enum.Enum)
 
 
 def _extreme(on_constants: Any, on_tensors: Any) -> Any:
@@ -85,7 +86,7 @@ _BUILTINS = {
 
 def _may_capture(value: Any) -> bool:
     """Whether a value from outside the kernel is fixed, rather than a variable whose changes the kernel would miss."""
-    if isinstance(value, (types.ModuleType, JITCallable, constexpr, dtype, type, enum.Enum)) or is_builtin(value):
+    if isinstance(value, _FIXED) or is_builtin(value):
         return True
     package = str(getattr(value, "__module__", "")).partition(".")[0]
     return callable(value) and (package == "triton" or package in sys.stdlib_module_names)

@@ -54,9 +54,10 @@ def _names_constexpr(frame: Frame, annotation: ast.expr) -> bool:
 
 @handles(ast.AnnAssign)
 def _annotated_assignment(frame: Frame, node: ast.AnnAssign) -> None:
-    if node.value is not None:
-        value = frame.visit(node.value)
-        assign(frame, node.target, value if _names_constexpr(frame, node.annotation) else as_variable(value))
+    if _names_constexpr(frame, node.annotation):
+        assign(frame, node.target, node.value and frame.visit(node.value))
+    elif node.value is not None:
+        assign(frame, node.target, as_variable(frame.visit(node.value)))
 
 
 @handles(ast.AugAssign)
