@@ -165,15 +165,13 @@ TEST(SharedLayout, ACopysVectorStaysContiguous) {
   for (unsigned trial = 0; trial < 1000 && !HasFailure(); ++trial) {
     SharedUser copy{random.layout()};
     unsigned bytes = random.elementBytes();
-    copy.contiguous = random.shuffled(splitBits(copy.layout.inRegisters()));
-    copy.contiguous.truncate(
-        std::min<size_t>(copy.contiguous.size(), random.between(1, log2Exact(16 / bytes))));
-    if (copy.contiguous.empty())
-      continue;
+    BitList vector = random.shuffled(splitBits(copy.layout.inRegisters()));
+    vector.truncate(std::min<size_t>(vector.size(), random.between(0, log2Exact(16 / bytes))));
+    copy.contiguous = vector;
     SharedUser reader{random.layout(copy.layout.tileBits(), copy.layout.warpBits()), true};
     SharedLayout shared = chooseSharedLayout({reader, copy}, bytes);
     SCOPED_TRACE(testing::PrintToString(std::tuple(copy.layout, reader.layout, bytes)));
-    ASSERT_EQ(planSharedAccess(copy, shared).covered, copy.contiguous);
+    ASSERT_EQ(planSharedAccess(copy, shared).covered, vector);
     execute(copy, shared);
     execute(reader, shared);
   }

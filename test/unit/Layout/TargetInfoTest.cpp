@@ -30,6 +30,7 @@ TEST(TargetInfo, ANewerGpuGetsTheA100sInstructions) {
     EXPECT_EQ(TargetInfo::get(capability).capability, 80);
     EXPECT_FALSE(TargetInfo::get(capability).hasWgmma);
   }
+  EXPECT_LE(TargetInfo::get(120).maxSharedBytes(), 99 * kKiB);
 }
 
 TEST(TargetInfo, EachResourceCanLimitOccupancy) {
@@ -39,6 +40,7 @@ TEST(TargetInfo, EachResourceCanLimitOccupancy) {
   EXPECT_EQ(TargetInfo::get(86).residentPrograms(8, 16, 0), 6U);
   EXPECT_EQ(a100.residentPrograms(4, 128, 0), 4U);
   EXPECT_EQ(a100.residentPrograms(4, 129, 0), 3U) << "registers come in eights";
+  EXPECT_EQ(a100.residentPrograms(2, 104, 0), 8U) << "each quarter of an SM has its own";
   EXPECT_EQ(a100.residentPrograms(4, 255, 0), 2U);
   EXPECT_EQ(a100.residentPrograms(4, 32, 81 * kKiB), 2U);
   EXPECT_EQ(a100.residentPrograms(4, 32, 81 * kKiB + 1), 1U) << "the system takes 1 KiB of each";
