@@ -13,7 +13,7 @@ from .math import exp, fdiv
 from .memory import checked_mask
 from .promotion import to_tensor
 from .regions import reduce_all, scan_all
-from .shapes import arange, expand_dims, normal_axis, ravel, stretched
+from .shapes import arange, expand_dims, normal_axis, ravel, stretched, with_axis
 from .tensors import emit, method, tensor
 
 
@@ -54,29 +54,25 @@ def widened(x: tensor) -> Any:
     return x if x.dtype.primitive_bitwidth >= 32 else convert(x, float32 if x.dtype._floating else int32)
 
 
-def _extreme(symbol: str, input: Any, axis: Any, keep_dims: bool) -> Any:
-    return reduce_all([widened(to_tensor(input))], axis, lambda a, b: apply(symbol, a, b, a.dtype), keep_dims)[0]
+def _fold(symbol: str, x: tensor, axis: Any, keep_dims: bool) -> Any:
+    return reduce_all([x], axis, lambda a, b: apply(symbol, a, b, a.dtype), keep_dims)[0]
 
 
-def _extreme_and_index(symbol: str, input: Any, axis: Any, leftmost: bool, keep_dims: bool) -> Tuple:
+def _extreme_and_index(symbol: str, input: Any, axis: Any, keep_dims: bool) -> Tuple:
+    """Reducing the values, and then the positions that hold the winner, costs less than reducing pairs."""
     x = _without_bfloat16(input)
     if axis is None:
-        flat = _extreme_and_index(symbol, ravel(x), 0, leftmost, False)
+        flat = _extreme_and_index(symbol, ravel(x), 0, False)
         return Tuple(stretched(result, (1,) * len(x.dims) if keep_dims else ()) for result in flat)
     rank = len(x.dims)
     axis = normal_axis(axis, rank)
-    index = expand_dims(arange(0, x.dims[axis]), tuple(other for other in range(rank) if other != axis))
-
-    def combine(a: Any, i: Any, b: Any, j: Any) -> tuple[Any, Any]:
-        first_wins = a > b if symbol == "max" else a < b
-        if leftmost:
-            first_wins |= (a == b) & (i < j)
-        if a.dtype._floating:
-            # A NaN loses to any number, as it does without indices.
-            first_wins |= (b != b) & ((a == a) | (i < j))
-        return select(first_wins, a, b), select(first_wins, i, j)
-
-    return Tuple(reduce_all([x, stretched(index, x.dims)], axis, combine, keep_dims))
+    count = x.dims[axis]
+    positions = expand_dims(arange(0, count), tuple(other for other in range(rank) if other != axis))
+    best = _fold(symbol, x, axis, keep_dims=False)
+    kept = with_axis(best, axis)
+    first = _fold("min", select(x == kept, positions, to_tensor(count)), axis, keep_dims)
+    # Where every element is NaN none matches, and the answer is position 0.
+    return Tuple((kept if keep_dims else best, first & (count - 1) if x.dtype._floating else first))
 
 
 @method
@@ -89,8 +85,8 @@ def max(
 ) -> Any:
     """The largest element along `axis`, or of everything, and with `return_indices` its position. NaNs are skipped."""
     if return_indices:
-        return _extreme_and_index("max", input, axis, return_indices_tie_break_left, keep_dims)
-    return _extreme("max", input, axis, keep_dims)
+        return _extreme_and_index("max", input, axis, keep_dims)
+    return _fold("max", widened(to_tensor(input)), axis, keep_dims)
 
 
 @method
@@ -103,20 +99,20 @@ def min(
 ) -> Any:
     """The smallest element along `axis`, or of everything, and with `return_indices` its position. NaNs are skipped."""
     if return_indices:
-        return _extreme_and_index("min", input, axis, return_indices_tie_break_left, keep_dims)
-    return _extreme("min", input, axis, keep_dims)
+        return _extreme_and_index("min", input, axis, keep_dims)
+    return _fold("min", widened(to_tensor(input)), axis, keep_dims)
 
 
 @method
 def argmax(input: Any, axis: Any, tie_break_left: bool = True, keep_dims: bool = False) -> Any:
-    """The position of the largest element along `axis`: the first such, unless `tie_break_left` is off."""
-    return _extreme_and_index("max", input, axis, tie_break_left, keep_dims)[1]
+    """The position of the largest element along `axis`. The first wins a tie, even if `tie_break_left` is off."""
+    return _extreme_and_index("max", input, axis, keep_dims)[1]
 
 
 @method
 def argmin(input: Any, axis: Any, tie_break_left: bool = True, keep_dims: bool = False) -> Any:
-    """The position of the smallest element along `axis`: the first such, unless `tie_break_left` is off."""
-    return _extreme_and_index("min", input, axis, tie_break_left, keep_dims)[1]
+    """The position of the smallest element along `axis`. The first wins a tie, even if `tie_break_left` is off."""
+    return _extreme_and_index("min", input, axis, keep_dims)[1]
 
 
 @method

@@ -96,12 +96,16 @@ def _to_keys(x: Any, descending: bool) -> Any:
     keys = _to_bits(x)
     if x.dtype._floating:
         keys = _order_floats(select(x != x, Constant(keys.dtype.get_int_max_value(), keys.dtype), keys))
+    # The GPU has minimum and maximum only for whole registers.
+    keys = widened(keys)
     return ~keys if descending else keys
 
 
 def _from_keys(keys: Any, element: Any, descending: bool) -> Any:
     keys = ~keys if descending else keys
-    return _from_bits(_order_floats(keys) if element._floating else keys, element)
+    if element._floating:
+        keys = _order_floats(convert(keys, get_int_dtype(element.primitive_bitwidth, signed=True)))
+    return _from_bits(keys, element)
 
 
 @intrinsic

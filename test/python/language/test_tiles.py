@@ -103,6 +103,11 @@ def test_extremes_skip_nan_with_or_without_indices():
     )
 
 
+def test_the_position_of_an_extreme_is_in_range_when_all_are_nan():
+    x = torch.full((64,), float("nan"))
+    check("tl.max(x, 0, return_indices=True)", x[0], x.argmax().int(), x=x)
+
+
 @triton.jit
 def merge_means(mean_a, count_a, mean_b, count_b):
     count = count_a + count_b
