@@ -16,7 +16,7 @@ class Integers:
     """NumPy's integers with the kernel language's division, so that one expression serves both."""
 
     def __init__(self, values):
-        self.values = values
+        self.values, self.dtype = values, values.dtype
 
     def to(self, dtype):
         return Integers(self.values.astype(dtype))
@@ -100,6 +100,15 @@ def test_offsets_that_wrap_within_a_tile(a):
         "tl.where(r + a < b, r, r + 512)",
     ]
     check_indices(expressions, a, 16)
+
+
+@pytest.mark.parametrize("order", ["<", "<=", ">", ">="])
+def test_masks_with_their_limit_before_within_and_behind_a_tile(order):
+    counters = ["(r + a)", "(r + a).to(tl.uint32)", "(r + a).to(tl.int64)"]
+    expressions = [f"tl.where({x} {order} (r * 0 + b).to({x}.dtype), r, r * 0 - 1)" for x in counters]
+    expressions.append(f"tl.where(b {order} r + a, r, r * 0 - 1)")
+    for a, b in (0, 3), (0, -3), (-256, 5), (-512, 2**31 - 1), (2**31 - 512, -(2**31) + 1), (2**31 - 256, 2**31 - 3):
+        check_indices(expressions, a, b)
 
 
 def random_index(rng, depth):
