@@ -41,9 +41,11 @@ bool isUnwanted(StringRef pass) {
       // These move or rewrite what the lowering placed with care, and cost registers.
       "codegenprepare", "early-machinelicm", "early-tailduplication", "canon-freeze", "loop-reduce",
       "machine-sink",
+      // This one gives wrong addresses where a 32-bit index wraps.
+      "slsr",
       // These are slow, and the lowering has done their work.
       "early-cse", "load-store-vectorizer", "machine-cse", "machine-scheduler", "nary-reassociate",
-      "peephole-opt", "separate-const-offset-from-gep", "slsr", "sroa",
+      "peephole-opt", "separate-const-offset-from-gep", "sroa",
       // These find nothing in a kernel, yet take time to set up.
       "callbrprepare", "consthoist", "expand-memcmp", "fentry-insert",
       "fixup-statepoint-caller-saved", "gc-analysis", "gc-lowering", "livedebugvalues",
@@ -65,6 +67,23 @@ public:
       legacy::PassManager::add(pass);
   }
 };
+
+/// Instruction selection and the coalescing of copies take more than linear time in the length of a
+/// block. The pieces of a long one are joined again before they are printed.
+void splitLongBlocks(Function &function) {
+  constexpr size_t kPiece = 2048;
+  SmallVector<Instruction *> starts;
+  for (BasicBlock &block : function) {
+    size_t left = std::distance(block.getFirstNonPHIIt(), block.end()), position = 0;
+    for (Instruction &instruction : make_range(block.getFirstNonPHIIt(), block.end())) {
+      if (position > 0 && position % kPiece == 0 && left - position >= kPiece)
+        starts.push_back(&instruction);
+      ++position;
+    }
+  }
+  for (Instruction *start : reverse(starts))
+    start->getParent()->splitBasicBlock(start);
+}
 
 } // namespace
 
@@ -102,6 +121,8 @@ void optimizeLibrary(Module &module, TargetMachine &machine) {
 }
 
 std::string generateCode(Module &module, TargetMachine &machine) {
+  for (Function &function : module)
+    splitLongBlocks(function);
   SmallString<0> text;
   raw_svector_ostream stream(text);
   // On the heap, so that a fatal error leaves the passes alone instead of destroying them midway.

@@ -41,6 +41,16 @@ std::optional<Result> getAttr(Operation &op, const std::string &name) {
   return std::nullopt;
 }
 
+/// PyTorch knows the ops that write through their first operand by name, and takes any other for
+/// harmless. Its list lacks `tt.descriptor_reduce` and `tt.descriptor_scatter`.
+std::string getNameForPyTorch(Operation &op) {
+  if (isa<triton::DescriptorReduceOp>(op))
+    return triton::AtomicRMWOp::getOperationName().str();
+  if (isa<triton::DescriptorScatterOp>(op))
+    return triton::StoreOp::getOperationName().str();
+  return op.getName().getStringRef().str();
+}
+
 void bindViews(py::module_ &ir) {
   py::class_<Type>(ir, "Type")
       .def(
@@ -63,7 +73,7 @@ void bindViews(py::module_ &ir) {
       });
 
   Borrowed<Operation>(ir, "Operation")
-      .def("get_name", [](Operation &op) { return op.getName().getStringRef().str(); })
+      .def("get_name", getNameForPyTorch)
       .def("get_block", &Operation::getBlock, kBorrowed)
       .def("get_num_operands", &Operation::getNumOperands)
       .def("get_num_results", &Operation::getNumResults)

@@ -1,23 +1,13 @@
 """A quick, fixed share of each fuzzer."""
 
-import os
 from collections import Counter
 from dataclasses import replace
-from unittest import mock
 
 import pytest
 
-import triton
 from fuzz import mutation, runner
 from fuzz.generator import generate
 from fuzz.program import Statement
-
-
-@pytest.fixture
-def all_checks():
-    with mock.patch.dict(os.environ, runner.SETTINGS):
-        yield
-    triton.knobs.refresh_knobs()
 
 
 @pytest.mark.parametrize("seed", range(120))
