@@ -200,6 +200,7 @@ def test_the_compiler_works_after_an_error_inside_a_region():
         ("tl.randint(0, i, 10**9)", "unrolls to more than"),
         ("forks(40)", "unrolls to more than"),
         ("forever(n)", "nested more than 64 deep|nested too deeply"),
+        pytest.param("if n == 0:\n    return\n" * 1000, "nested too deeply", id="early returns"),
         ("10**10**10", "over 100000 bits"),
         ("(0,) * 10**12", "over 100000 bits or members"),
     ],
@@ -225,4 +226,5 @@ def test_limits(body, message):
 def test_kernels_just_inside_the_limits():
     source = "@triton.jit\ndef down(depth):\n    if depth > 0:\n        down(depth - 1)"
     trace(kernel_of("", "tl.arange(0, 1 << 20); down(63)", down=define(source)["down"]))
+    assert trace(kernel_of("n", "el".join(["if n == 0:\n    pass\n"] * 150)), n="i32").count("scf.if") == 150
     assert trace(kernel_of("n", " + ".join(["n"] * 900)), n="i32").count("arith.addi") == 899

@@ -56,7 +56,7 @@ def _run_if(frame: Frame, node: ast.If, rest: Action) -> bool:
     if not isinstance(condition, tensor):
         run(frame, node.body if condition else node.orelse)
         return False
-    branch = _Branch(frame, condition, lambda: run(frame, node.body), lambda: run(frame, node.orelse))
+    branch = _Branch(frame, condition, partial(run, frame, node.body), partial(run, frame, node.orelse))
     live = [index for index, arm in enumerate(branch.arms) if arm.names[JUMPED] is not TRUE]
     if len(live) == 1:
         # Only one arm reaches what follows, so that goes into the arm and needs no flag.
