@@ -102,6 +102,11 @@ def test_offsets_that_wrap_within_a_tile(a):
     check_indices(expressions, a, 16)
 
 
+def test_an_offset_that_wraps_is_not_derived_from_its_neighbour():
+    """LLVM's straight-line strength reduction does that."""
+    check_indices(["(r - 256) << 23"], 0, 0)
+
+
 @pytest.mark.parametrize("order", ["<", "<=", ">", ">="])
 def test_masks_with_their_limit_before_within_and_behind_a_tile(order):
     counters = ["(r + a)", "(r + a).to(tl.uint32)", "(r + a).to(tl.int64)"]
