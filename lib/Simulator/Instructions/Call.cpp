@@ -60,8 +60,10 @@ public:
 
 private:
   bool accept(std::string_view choices) {
-    return position < format.size() && choices.find(format[position]) != std::string_view::npos &&
-           (++position, true);
+    bool matches =
+        position < format.size() && choices.find(format[position]) != std::string_view::npos;
+    position += matches;
+    return matches;
   }
 
   template <typename T>
@@ -149,12 +151,15 @@ void runAssertFail(Warp &warp, const Instruction &) {
     return readString(warp, lane, argument<uint64_t>(warp, lane, index));
   };
   SourceLine source{text(1), argument<uint32_t>(warp, lane, 2)};
-  // Line information, where the PTX has it, also says from where a helper was called.
-  bool hasLines = warp.module.locations[warp.current->location].line != 0;
+  // Line information also says from where a helper was called, but it may be missing, or be that
+  // of several asserts whose calls were merged.
+  bool hasLine = false;
+  for (uint32_t index = warp.current->location; index; index = warp.module.locations[index].caller)
+    hasLine |= warp.module.locations[index].line == source.line;
   KernelFault fault = warp.describe(
       FaultKind::Assert, lane,
-      text(0) + (hasLines ? "" : "\n  at " + source.file + ":" + std::to_string(source.line)));
-  if (!hasLines)
+      text(0) + (hasLine ? "" : "\n  at " + source.file + ":" + std::to_string(source.line)));
+  if (!hasLine)
     fault.source = source;
   throw KernelFault(fault);
 }

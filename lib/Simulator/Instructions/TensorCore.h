@@ -13,7 +13,6 @@ constexpr unsigned maxWordsAlongK = 8;
 /// `MaxWidth` rows of A, or columns of B.
 template <unsigned MaxWidth>
 struct Panel {
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): each use fills what it reads.
   Panel(unsigned width, unsigned wordsAlongK) : width(width), wordsAlongK(wordsAlongK) {}
 
   uint32_t &word(unsigned alongK, unsigned index) { return words[alongK * width + index]; }

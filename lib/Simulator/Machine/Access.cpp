@@ -98,7 +98,6 @@ void readGeneric(Warp &warp, unsigned lane, uint64_t address, void *into, size_t
     std::memset(into, 0, size);
 }
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): only the accessing lanes are ever read.
 Access::Access(Warp &warp, const Operand *address, Space space, unsigned size, Intent intent,
                LaneMask lanes, const uint32_t *lengths)
     : warp(warp), size(size), lanes(lanes), lengths(lengths) {

@@ -24,7 +24,7 @@ Dim3 coordinatesOf(uint64_t index, const Dim3 &extent) {
 Program::Program(LaunchContext &context, std::span<Counters> counters)
     : module(context.module), launch(context.launch), options(context.options),
       global(context.global), counters(counters),
-      threadCount(launch.block[0] * launch.block[1] * launch.block[2]),
+      threadCount(launch.block[0] * launch.block[1] * launch.block[2]), random(options.seed),
       sharedShadow(module.dynamicSharedOffset + launch.dynamicSharedBytes, module.sharedGranule) {
   shared.resize(module.dynamicSharedOffset + launch.dynamicSharedBytes);
   local.resize(size_t{module.localBytes} * threadCount);

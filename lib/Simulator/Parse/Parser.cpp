@@ -123,8 +123,8 @@ private:
       } else if (accept("ptr")) {
         isPointer = true;
         acceptSpace();
-      } else if (!type && (type = parseType(token.text))) {
-        advance();
+      } else if (!type && parseType(token.text)) {
+        type = parseType(advance().text);
       } else {
         unexpected("a supported type");
       }

@@ -136,10 +136,9 @@ sim::Host &simulatorHost() {
 }
 
 void initSimulator(py::module_ module) {
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
   py::register_exception_translator([](std::exception_ptr thrown) {
     try {
-      std::rethrow_exception(thrown);
+      std::rethrow_exception(std::move(thrown));
     } catch (const sim::KernelFault &fault) {
       raise(toPython(fault));
     } catch (const sim::PtxError &error) {

@@ -18,7 +18,8 @@ def _of_types(values: list[object], types: Collection[type]) -> list[object]:
 
 def _with_subclasses(kind: type) -> Iterator[type]:
     yield kind
-    for subclass in type.__subclasses__(kind):
+    subclasses: list[type] = type.__subclasses__(kind)
+    for subclass in subclasses:
         yield from _with_subclasses(subclass)
 
 

@@ -64,7 +64,7 @@ def _cells(counters: Counters) -> list[str]:
 
 
 def _table(lines: dict[tuple[str, int], Counters]) -> list[str]:
-    rows = [("line", *_HEADINGS, "")]
+    rows: list[tuple[str, ...]] = [("line", *_HEADINGS, "")]
     for (file, line), counters in sorted(lines.items()):
         source = linecache.getline(file, line).strip()
         shown = source if len(source) <= _SOURCE_WIDTH else source[: _SOURCE_WIDTH - 3] + "..."

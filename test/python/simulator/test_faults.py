@@ -2,6 +2,7 @@
 
 import linecache
 import os
+import re
 import signal
 import threading
 from types import SimpleNamespace
@@ -69,6 +70,14 @@ def test_report_names_the_line_program_and_thread(ampere):
     assert (fault.program, fault.thread) == ((0, 0, 0), (100, 0, 0))
     assert f"faults.cuh:{fault.line}\n    assert(in[t] != 100" in str(fault)
     assert "program (0, 0, 0), thread (100, 0, 0)" in str(fault)
+
+
+@pytest.mark.parametrize("location", ["", ".loc 1 1 0"], ids=["missing", "merged"])
+def test_an_assert_knows_its_line_without_line_information(ampere_ptx, location):
+    with pytest.raises(sim.KernelFault) as raised:
+        ptx = re.sub(r"\.loc\s.*", location, ampere_ptx)
+        sim.run(ptx, "failed_assert_planted", 1, 128, twin_arguments())
+    assert linecache.getline(raised.value.file, raised.value.line).endswith("// failed_assert\n")
 
 
 def test_global_races_are_found_only_on_request(ampere, monkeypatch):

@@ -107,7 +107,9 @@ BITS = {
     "lop3.b32 d, a, b, c, 0xCA": lambda a, b, c: a & b | ~a & c,
     "lop3.b32 d, a, b, c, (0xF0 & 0xCC) | ~0xF0 & 0xAA": lambda a, b, c: a & b | ~a & c,
     "add.s32 d, a, 1 + 2 * 3 << 010 - 0b110 ^ -7 / 2": lambda a, b, c: a + (28 ^ -3),
-    "cvt.pack.sat.u8.s32.b32 d, a, b, c": lambda a, b, c: c << 16 | clamp(signed(a, 32), np.uint8) << 8 | clamp(signed(b, 32), np.uint8),
+    "cvt.pack.sat.u8.s32.b32 d, a, b, c": lambda a, b, c: (
+        c << 16 | clamp(signed(a, 32), np.uint8) << 8 | clamp(signed(b, 32), np.uint8)
+    ),
     "popc.b32 d, a": lambda a, b, c: a.bit_count(),
     "clz.b32 d, a": lambda a, b, c: 32 - a.bit_length(),
     "bfind.u32 d, a": lambda a, b, c: a.bit_length() - 1,
