@@ -8,6 +8,8 @@ using namespace nereid;
 namespace mlir::triton::gpu {
 namespace {
 
+using Origin = AxisInfo::Origin;
+
 constexpr int64_t kUnknown = AxisInfo::kUnknownStride;
 /// The largest factor by which an index still counts blocks, and the largest term added to one.
 constexpr uint64_t kLargestBlock = uint64_t(1) << 16;
@@ -51,7 +53,8 @@ AxisInfo scaled(AxisInfo info, int64_t factor) {
       stride = wrap(uint64_t(stride) * factor, info.width);
   info.alignBits = std::min(info.alignBits + log2Exact(factor), info.width);
   info.bound = boundOrAny(info, llvm::SaturatingMultiply<uint64_t>(info.bound, factor));
-  info.isIndex &= uint64_t(factor) <= kLargestBlock;
+  if (uint64_t(factor) > kLargestBlock)
+    info.origin = Origin::Unknown;
   if (info.constant)
     info.constant = wrap(uint64_t(*info.constant) * factor, info.width);
   return info;
@@ -65,7 +68,7 @@ AxisInfo sum(const AxisInfo &lhs, const AxisInfo &rhs) {
     stride = isKnown ? wrap(uint64_t(stride) + other, result.width) : kUnknown;
   }
   result.bound = boundOrAny(result, llvm::SaturatingAdd(lhs.bound, rhs.bound));
-  result.isIndex &= rhs.isIndex;
+  result.origin = std::min(lhs.origin, rhs.origin);
   result.constant.reset();
   return result;
 }
@@ -76,8 +79,8 @@ AxisInfo product(Type type, const AxisInfo &lhs, const AxisInfo &rhs) {
   AxisInfo result = opaque(type, {&lhs, &rhs});
   result.alignBits = std::min(lhs.trailingZeros() + rhs.trailingZeros(), result.width);
   result.bound = boundOrAny(result, llvm::SaturatingMultiply(lhs.bound, rhs.bound));
-  // As where a two-dimensional grid is flattened.
-  result.isIndex = result.strides.empty() && (lhs.isIndex || rhs.isIndex);
+  if (result.strides.empty() && std::max(lhs.origin, rhs.origin) == Origin::Index)
+    result.origin = std::max(Origin::Flattened, std::min(lhs.origin, rhs.origin));
   return result;
 }
 
@@ -159,7 +162,7 @@ AxisInfo truncated(Type type, AxisInfo info) {
       stride = wrap(stride, info.width);
   info.alignBits = std::min(info.alignBits, info.width);
   info.bound = boundOrAny(info, info.bound);
-  info.isIndex = false;
+  info.origin = Origin::Unknown;
   info.constant.reset();
   return info;
 }
@@ -232,7 +235,8 @@ AxisAnalysis::AxisAnalysis(FuncOp function, Options options) : options(options) 
       applyHints(info, argument.getType(), hints);
     define(argument, info);
   }
-  visit(function.getBody().front());
+  for (Block &block : function.getBody())
+    visit(block);
 }
 
 void AxisAnalysis::define(Value value, AxisInfo info) {
@@ -242,7 +246,8 @@ void AxisAnalysis::define(Value value, AxisInfo info) {
     applyHints(info, value.getType(), op->getRawDictionaryAttrs());
   if (value.getType().isInteger() && isAssumedNonNegative(value))
     info.bound = std::min(info.bound, llvm::maxUIntN(info.width) / 2);
-  info.isIndex |= info.width >= 32 && info.bound <= kLargestIndexTerm;
+  if (info.width >= 32 && info.bound <= kLargestIndexTerm)
+    info.origin = Origin::Index;
   known.insert_or_assign(value, std::move(info));
 }
 
@@ -262,7 +267,7 @@ void AxisAnalysis::visitControlFlow(Operation *op) {
     const AxisInfo &start = (*this)[loop.getLowerBound()];
     AxisInfo counter(loop.getInductionVar().getType());
     counter.alignBits = std::min(start.alignBits, (*this)[loop.getStep()].alignBits);
-    counter.isIndex = start.isIndex;
+    counter.origin = start.origin;
     if (start.isNonNegative())
       counter.bound = std::min((*this)[loop.getUpperBound()].bound, counter.bound / 2);
     define(loop.getInductionVar(), counter);
@@ -310,7 +315,7 @@ AxisInfo AxisAnalysis::divide(Operation *op, bool isSigned, bool isRemainder) {
   AxisInfo x = (*this)[op->getOperand(0)];
   const AxisInfo &y = (*this)[op->getOperand(1)];
   presumed.erase(op);
-  if (isSigned && options.presumeIndices && !x.isNonNegative() && x.isIndex &&
+  if (isSigned && options.presumeIndices && !x.isNonNegative() && x.origin == Origin::Index &&
       x.findRun(y.trailingZeros()).bits)
     presumed.insert(op);
   if (op->hasAttr(kCheckedAttr) || presumed.contains(op))
@@ -322,7 +327,9 @@ AxisInfo AxisAnalysis::divide(Operation *op, bool isSigned, bool isRemainder) {
     result = isRemainder ? remainder(type, x, y) : quotient(type, x, y, isSigned);
   else if (isRemainder)
     result.alignBits = std::min(x.trailingZeros(), y.trailingZeros());
-  result.isIndex = x.isIndex && (isRemainder || y.constant.value_or(1) > 0);
+  bool staysIndex = x.origin >= (x.strides.empty() ? Origin::Flattened : Origin::Index) &&
+                    (isRemainder || y.constant.value_or(1) > 0);
+  result.origin = staysIndex ? Origin::Index : Origin::Unknown;
   return result;
 }
 
@@ -358,7 +365,7 @@ AxisInfo AxisAnalysis::transfer(Operation *op, Type type) {
       .Case<GetProgramIdOp, GetNumProgramsOp>([&](auto id) {
         AxisInfo info(type);
         info.bound = id.getAxis() == ProgramDim::X ? info.bound / 2 : llvm::maxUIntN(16);
-        info.isIndex = true;
+        info.origin = Origin::Index;
         return info;
       })
       .Case([&](arith::AddIOp) { return sum(in(0), in(1)); })
@@ -385,7 +392,7 @@ AxisInfo AxisAnalysis::transfer(Operation *op, Type type) {
         AxisInfo result = quotient(type, in(0), number(type, *shiftFactor()), false);
         if (isa<arith::ShRSIOp>(op) && !in(0).isNonNegative())
           result.bound = llvm::maxUIntN(result.width);
-        result.isIndex = in(0).isIndex;
+        result.origin = in(0).origin;
         return result;
       })
       .Case([&](arith::AndIOp) { return conjunction(type, in(0), in(1)); })

@@ -85,7 +85,7 @@ AxisInfo AxisInfo::meet(const AxisInfo &other) const {
     if (mine == 0)
       mine = theirs;
   result.bound = std::max(bound, other.bound);
-  result.isIndex &= other.isIndex;
+  result.origin = std::min(origin, other.origin);
   if (constant != other.constant)
     result.constant.reset();
   return result;

@@ -1,4 +1,5 @@
 nereid_mlir_library(NereidAnalysis
-  SOURCES AxisAnalysis.cpp AxisInfo.cpp DotUnit.cpp Joins.cpp PointerRoots.cpp Scratch.cpp
+  SOURCES AxisAnalysis.cpp AxisInfo.cpp CheckLayouts.cpp DotUnit.cpp Joins.cpp 
+          PointerRoots.cpp Scratch.cpp
           Uniformity.cpp
   LINK NereidTritonGPUIR)

@@ -7,10 +7,40 @@ using namespace nereid;
 namespace mlir::triton::gpu {
 
 DotBits getDotBits(Operation *dot) {
-  return {getShape(dot->getOperand(0).getType()), getShape(dot->getOperand(1).getType())};
+  return {getShape(getTile(dot->getOperand(0).getType())),
+          getShape(getTile(dot->getOperand(1).getType()))};
 }
 
-std::optional<MmaFragments> getMmaFragments(DotOp dot) {
+bool suitsWarpgroups(DotOp dot) {
+  Launch launch(dot);
+  Type operand = getElementTypeOrSelf(dot.getA());
+  DotBits bits = getDotBits(dot);
+  bool hasInstruction = operand.isF32() ? dot.getInputPrecision() == InputPrecision::TF32
+                                        : getElementBytes(operand) == 1 || operand.isFloat(16);
+  // `wgmma` sums 8-bit floats at less than full precision, which the program may have limited.
+  if (operand.isFloat(8) && dot.getMaxNumImpreciseAcc() <= 1U << bits.k)
+    hasInstruction = false;
+  return launch.target.hasWgmma && hasInstruction && launch.numWarps >= 4 &&
+         getShape(dot.getType()).size() == 2 && bits.m >= 6 && bits.n >= 3 &&
+         bits.k >= MmaFragments::depthBits(getElementBytes(operand)) &&
+         getTileBytes(dot.getType()) / 4 / launch.numThreads() <= 2 * launch.maxRegisters() &&
+         launch.maxRegisters() >= 128;
+}
+
+SmallVector<FactorLayout, 2> getFactorLayouts(Type view, unsigned operand) {
+  Type tile = getTile(view);
+  return nereid::getFactorLayouts(getTileBits(tile), axisBits(getShape(tile), 1 - operand),
+                                  getElementBytes(tile));
+}
+
+std::optional<MmaFragments> getMmaFragments(Operation *op) {
+  using Form = MmaFragments::Form;
+  if (auto group = dyn_cast_or_null<WarpgroupDotOp>(op))
+    return MmaFragments(getDotBits(op), getElementBytes(getTile(group.getB().getType())),
+                        Form::Warpgroup);
+  auto dot = dyn_cast_or_null<DotOp>(op);
+  if (!dot)
+    return std::nullopt;
   Type operand = getElementTypeOrSelf(dot.getA());
   unsigned bytes = getElementBytes(operand);
   bool hasInstruction = operand.isF32() ? dot.getInputPrecision() == InputPrecision::TF32
@@ -20,15 +50,16 @@ std::optional<MmaFragments> getMmaFragments(DotOp dot) {
   DotBits bits = getDotBits(dot);
   if (!hasInstruction || bits.k < MmaFragments::depthBits(bytes))
     return std::nullopt;
-  return MmaFragments(bits, bytes);
+  return MmaFragments(bits, bytes,
+                      op->hasAttr(kPairedColumnsAttr) ? Form::PairedColumns : Form::Plain);
 }
 
-std::array<Layout, 2> getOperandLayouts(DotOp dot, const Layout &accumulator) {
+std::array<Layout, 2> getOperandLayouts(Operation *dot, const Layout &accumulator) {
   if (std::optional<MmaFragments> mma = getMmaFragments(dot))
     return {mma->operandA(accumulator), mma->operandB(accumulator)};
   DotBits bits = getDotBits(dot);
-  return {accumulator.mapped(bits.rowInA(), getTileBits(dot.getA().getType())),
-          accumulator.mapped(bits.columnInB(), getTileBits(dot.getB().getType()))};
+  return {accumulator.mapped(bits.rowInA(), getTileBits(dot->getOperand(0).getType())),
+          accumulator.mapped(bits.columnInB(), getTileBits(dot->getOperand(1).getType()))};
 }
 
 StringRef getFactorTypeName(Type tile) {
@@ -60,8 +91,7 @@ SharedUser getSharedUser(Operation *op) {
   for (OpOperand &use : op->getUses()) {
     SmallVector<Value, 2> carried = getJoinedValues(use);
     OpOperand *last = carried.empty() || carried[0].use_empty() ? &use : &*carried[0].use_begin();
-    auto dot = dyn_cast<DotOp>(last->getOwner());
-    std::optional<MmaFragments> mma = dot ? getMmaFragments(dot) : std::nullopt;
+    std::optional<MmaFragments> mma = getMmaFragments(last->getOwner());
     if (mma && last->getOperandNumber() < 2)
       user.preferred = last->getOperandNumber() == 0 ? mma->valuesOfA() : mma->valuesOfB();
   }

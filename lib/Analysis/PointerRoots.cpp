@@ -6,7 +6,7 @@ namespace mlir::triton::gpu {
 namespace {
 
 bool holdsAddresses(Value value) {
-  return isa<PointerType, TensorDescType>(getElementTypeOrSelf(value.getType()));
+  return isa<PointerType, TensorDescType, TensorMapType>(getElementTypeOrSelf(value.getType()));
 }
 
 /// Whether the results of the op that has `use` may point into what `use` points into.
@@ -66,7 +66,8 @@ PointerRoots::Set PointerRoots::of(Value pointer) const {
 PointerRoots::Set PointerRoots::writtenIn(Operation *scope) const {
   Set written(numRoots);
   scope->walk([&](Operation *op) {
-    if (isa<StoreOp, AtomicRMWOp, AtomicCASOp, DescriptorStoreOp, DescriptorReduceOp>(op))
+    if (isa<StoreOp, AtomicRMWOp, AtomicCASOp, DescriptorStoreOp, DescriptorReduceOp,
+            DescriptorScatterOp>(op))
       written |= of(op->getOperand(0));
   });
   return written;

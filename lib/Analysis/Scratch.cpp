@@ -37,9 +37,12 @@ unsigned getScratchBytes(Operation *op) {
     unsigned bytes = 0;
     if (std::optional<PartialExchange> exchange = getPartialExchange(op))
       for (Type type : op->getOperandTypes())
-        bytes += llvm::alignTo(getElementBytes(type) << exchange->from.tileBits(), kScratchAlignment);
+        bytes +=
+            llvm::alignTo(getElementBytes(type) << exchange->from.tileBits(), kScratchAlignment);
     return bytes;
   }
+  if (isa<MakeTensorMapOp>(op))
+    return kTensorMapBytes;
   if (auto gather = dyn_cast<GatherOp>(op))
     return getTileBytes(gather.getSrc().getType());
   if (isa<HistogramOp>(op) ||
@@ -56,7 +59,10 @@ unsigned getSharedBytes(Operation *op) {
 
 unsigned getSharedAlignment(Operation *op) {
   constexpr unsigned kBankRowBytes = 128;
-  return isa<AllocOp>(op) ? kBankRowBytes : kScratchAlignment;
+  // The hardware's swizzles go by the absolute address, and repeat after eight rows.
+  if (isa<AllocOp>(op) && Launch(op).target.hasWgmma)
+    return std::clamp(std::bit_floor(getSharedBytes(op)), kBankRowBytes, 8 * kBankRowBytes);
+  return isa<AllocOp, MakeTensorMapOp>(op) ? kBankRowBytes : kScratchAlignment;
 }
 
 } // namespace mlir::triton::gpu

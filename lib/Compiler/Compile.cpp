@@ -2,7 +2,7 @@
 
 #include "triton/Compiler/Diagnostics.h"
 #include "triton/Compiler/Pipeline.h"
-#include "triton/Dialect/Triton/IR/Dialect.h"
+#include "triton/Dialect/TritonGPU/IR/Dialect.h"
 #include "triton/Target/Info.h"
 
 #include "mlir/IR/Verifier.h"
@@ -66,6 +66,7 @@ public:
     }
     if (auto shared = (*module)->getAttrOfType<IntegerAttr>(kSharedBytesAttr))
       result.sharedBytes = shared.getInt();
+    describeTensorMaps(*module);
     runStage("ptx", [&] {
       FailureOr<std::string> ptx =
           nereid::emitPTX(*module, options.ptx, options.keepTexts ? &result.llir : nullptr);
@@ -83,6 +84,22 @@ private:
     kernel.setName(nereid::toPTXIdentifier(kernel.getName()));
     (*module)->setLoc(kernel.getLoc());
     return module;
+  }
+
+  void describeTensorMaps(ModuleOp module) {
+    result.scratchBytes = int64_t(gpu::countMadeTensorMaps(module)) * gpu::kTensorMapBytes;
+    auto parameters = module->getAttrOfType<ArrayAttr>(gpu::kDescriptorParametersAttr);
+    for (Attribute parameter : parameters ? parameters.getValue() : ArrayRef<Attribute>()) {
+      std::optional<TensorMapParameter> &map = result.tensorMaps.emplace_back();
+      if (auto chosen = dyn_cast<TypeAttr>(parameter)) {
+        auto type = cast<gpu::TensorMapType>(chosen.getValue());
+        nereid::BoxLayout layout = gpu::getBoxLayout(type);
+        map = {layout.swizzleMode(),
+               layout.elementBytes,
+               gpu::getTensorMapElementType(type.getBlock().getElementType()),
+               {layout.box.begin(), layout.box.end()}};
+      }
+    }
   }
 
   void setOptions(ModuleOp module) const {

@@ -22,16 +22,19 @@ static void buildTTIRStage(OpPassManager &passes) {
 }
 
 static void buildTTGIRStage(OpPassManager &passes) {
+  passes.addPass(gpu::createUseTensorMapsPass());
   passes.addPass(createTritonLowerDescriptors());
   passes.addPass(createTritonExpandDots());
   passes.addPass(gpu::createPrepareDotsPass());
   passes.addPass(gpu::createScalarizeIncrementsPass());
   passes.addPass(gpu::createCheckIndexDivisionPass());
   passes.addPass(gpu::createPipelinePass());
+  passes.addPass(gpu::createStageOperandsPass());
   passes.addPass(gpu::createAssignLayoutsPass());
   passes.addPass(gpu::createMarkUnstableLoadsPass());
   passes.addPass(gpu::createAllocateSharedPass());
   passes.addPass(gpu::createPlaceBarriersPass());
+  passes.addPass(gpu::createPlaceWaitsPass());
 }
 
 static void buildLLVMStage(OpPassManager &passes) {

@@ -1,4 +1,5 @@
 nereid_library(NereidLayout
-  SOURCES BitMatrix.cpp Combining.cpp Fragments.cpp Layout.cpp SharedLayout.cpp WarpConversion.cpp
+  SOURCES BitMatrix.cpp Combining.cpp Fragments.cpp Layout.cpp SharedLayout.cpp Swizzles.cpp
+          WarpConversion.cpp
   LINK LLVMSupport)
 target_include_directories(NereidLayout SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})

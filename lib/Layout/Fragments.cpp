@@ -36,21 +36,25 @@ BitMatrix DotBits::columnInB() const {
   return BitMatrix(columns);
 }
 
-MmaFragments::MmaFragments(const DotBits &dot, unsigned operandBytes)
-    : dot(dot), wordBits(log2Exact(std::max(1U, 4 / operandBytes))), isDouble(operandBytes == 8) {}
+MmaFragments::MmaFragments(const DotBits &dot, unsigned operandBytes, Form form)
+    : dot(dot), wordBits(log2Exact(std::max(1U, 4 / operandBytes))), isDouble(operandBytes == 8),
+      form(form) {}
 
 unsigned MmaFragments::depthBits(unsigned operandBytes) { return log2Exact(32 / operandBytes); }
 
 Bits MmaFragments::withinInstruction() const {
-  return lowBits(std::min(dot.n, kColumnBits)) | lowBits(std::min(dot.m, kRowBits)) << dot.n;
+  return lowBits(std::min(dot.n, kColumnBits + (form == Form::PairedColumns))) |
+         lowBits(std::min(dot.m, kRowBits)) << dot.n;
 }
 
 Layout MmaFragments::accumulatorWith(llvm::ArrayRef<Bits> warps) const {
-  BitList columns = {dot.columnOfC(1), dot.columnOfC(2), dot.rowOfC(0), dot.rowOfC(1),
-                     dot.rowOfC(2)};
+  BitList columns = {column(1), column(2), dot.rowOfC(0), dot.rowOfC(1), dot.rowOfC(2)};
   Bits spare = lowBits(dot.n) & ~withinInstruction() & ~unionOf(warps);
   for (Bits warp : warps) {
-    columns.push_back(warp ? warp : lowestBit(spare));
+    // The columns of one `wgmma` are consecutive, so groups divide them at the top.
+    columns.push_back(warp                      ? warp
+                      : form == Form::Warpgroup ? std::bit_floor(spare)
+                                                : lowestBit(spare));
     spare &= ~columns.back();
   }
   return {dot.batch + dot.m + dot.n, BitMatrix(columns)};
@@ -66,14 +70,23 @@ llvm::SmallVector<Layout> MmaFragments::accumulators(unsigned warpBits) const {
       warps.push_back(dot.rowOfC(kRowBits + row));
     warps.resize(warpBits - batches.size(), 0);
     llvm::append_range(warps, batches);
-    if (Layout layout = accumulatorWith(warps); !llvm::is_contained(layouts, layout))
+    if (Layout layout = accumulatorWith(warps);
+        isAccumulator(layout) && !llvm::is_contained(layouts, layout))
       layouts.push_back(layout);
   }
   return layouts;
 }
 
 bool MmaFragments::isAccumulator(const Layout &layout) const {
+  if (form == Form::Warpgroup && layout.warps().take_front(2) !=
+                                     llvm::ArrayRef{dot.rowOfC(kRowBits), dot.rowOfC(kRowBits + 1)})
+    return false;
   return layout.lanes() == accumulatorWith({}).lanes() && !(layout.inWarps() & withinInstruction());
+}
+
+Bits MmaFragments::warpgroupColumns(const Layout &accumulator) const {
+  constexpr unsigned kMostColumnBits = 8;
+  return (lowestBit(accumulator.inWarps()) - 1) & lowBits(std::min(dot.n, kMostColumnBits));
 }
 
 Layout MmaFragments::operandA(const Layout &accumulator) const {
@@ -82,9 +95,9 @@ Layout MmaFragments::operandA(const Layout &accumulator) const {
 }
 
 Layout MmaFragments::operandB(const Layout &accumulator) const {
-  return withLanes(accumulator.mapped(dot.columnInB(), dot.batch + dot.k + dot.n),
-                   {dot.depthOfB(wordBits), dot.depthOfB(wordBits + 1), dot.columnOfC(0),
-                    dot.columnOfC(1), dot.columnOfC(2)});
+  return withLanes(
+      accumulator.mapped(dot.columnInB(), dot.batch + dot.k + dot.n),
+      {dot.depthOfB(wordBits), dot.depthOfB(wordBits + 1), column(0), column(1), column(2)});
 }
 
 BitList MmaFragments::valuesOfA() const {
@@ -105,8 +118,8 @@ BitList MmaFragments::valuesOfB() const {
 
 BitList MmaFragments::valuesOfC() const {
   if (isDouble)
-    return {dot.columnOfC(0)};
-  return {dot.columnOfC(0), dot.rowOfC(3)};
+    return {column(0)};
+  return {column(0), dot.rowOfC(3)};
 }
 
 } // namespace nereid

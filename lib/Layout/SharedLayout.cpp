@@ -85,6 +85,7 @@ std::optional<SharedAccess> matrixAccess(const SharedUser &user, const SharedLay
 
   llvm::ArrayRef<Bits> lanes = layout.lanes();
   llvm::ArrayRef<Bits> inWord = llvm::ArrayRef(run).drop_back(2);
+  llvm::ArrayRef<Bits> inHalf = inWord.drop_back(inWord.empty() ? 0 : 1);
   BitList registers = registersInOrder(user);
   SharedAccess access;
   BitList rows;
@@ -92,10 +93,11 @@ std::optional<SharedAccess> matrixAccess(const SharedUser &user, const SharedLay
       llvm::ArrayRef(run).take_back(2) == lanes.take_front(2)) {
     access = {Kind::Matrix, BitList(inWord), {}};
     rows = BitList(lanes.drop_front(2));
-  } else if (shared.elementBytes == 2 && llvm::ArrayRef(run) == lanes.drop_front(2) &&
-             !registers.empty()) {
-    access = {Kind::TransposedMatrix, {registers.front()}, {}};
-    rows = {registers.front(), lanes[0], lanes[1]};
+  } else if (shared.elementBytes < kWordBytes && layout.registerPrefix(inHalf) == inHalf &&
+             llvm::ArrayRef(run).take_back(3) == lanes.drop_front(2) &&
+             registers.size() > inHalf.size()) {
+    access = {Kind::TransposedMatrix, extended(BitList(inHalf), registers, inWord.size()), {}};
+    rows = {access.covered.back(), lanes[0], lanes[1]};
   } else {
     return std::nullopt;
   }

@@ -42,11 +42,21 @@ struct CompileOptions {
   std::string reproducerFolder;
 };
 
+/// What the launcher needs to encode a descriptor parameter as a tensor map.
+struct TensorMapParameter {
+  unsigned swizzleMode, elementBytes, elementType;
+  std::vector<int64_t> box;
+};
+
 struct CompiledKernel {
   std::string name;
   std::string arch;
   std::string ttir, ttgir, llir, ptx;
   int64_t sharedBytes = 0;
+  /// The global memory that each program needs for the tensor maps that it makes.
+  int64_t scratchBytes = 0;
+  /// One for each descriptor parameter, or none at all on a target without tensor maps.
+  std::vector<std::optional<TensorMapParameter>> tensorMaps;
   std::vector<std::pair<std::string, double>> stageSeconds;
 };
 

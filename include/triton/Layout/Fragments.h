@@ -27,7 +27,14 @@ struct DotBits {
 /// A tile smaller than an instruction fills the remaining lanes with replicas.
 class MmaFragments {
 public:
-  MmaFragments(const DotBits &dot, unsigned operandBytes);
+  enum class Form : uint8_t {
+    Plain,
+    /// Two instructions take the even and the odd columns.
+    PairedColumns,
+    /// For `wgmma`: four warps in a row share 64 rows and a run of columns.
+    Warpgroup,
+  };
+  MmaFragments(const DotBits &dot, unsigned operandBytes, Form form = Form::Plain);
 
   /// The bits of `k` that one instruction covers.
   static unsigned depthBits(unsigned operandBytes);
@@ -37,6 +44,9 @@ public:
   bool isAccumulator(const Layout &layout) const;
   /// The accumulator whose warps hold `warps`, and as many columns as are left for the rest.
   Layout accumulatorWith(llvm::ArrayRef<Bits> warps) const;
+
+  /// The column bits that one `wgmma` covers.
+  Bits warpgroupColumns(const Layout &accumulator) const;
 
   Layout operandA(const Layout &accumulator) const;
   Layout operandB(const Layout &accumulator) const;
@@ -48,11 +58,14 @@ public:
 
 private:
   Bits withinInstruction() const;
+  /// Bit `i` of an instruction's column.
+  Bits column(unsigned i) const { return dot.columnOfC(i + (form == Form::PairedColumns)); }
 
   DotBits dot;
   /// The bits of `k` that lie within one 32-bit register.
   unsigned wordBits;
   bool isDouble;
+  Form form;
 };
 
 } // namespace nereid

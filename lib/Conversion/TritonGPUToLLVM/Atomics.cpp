@@ -70,12 +70,14 @@ void lowerAtomic(Lowering &lowering, Operation *op) {
   GlobalAccessPlan plan(lowering, op);
   unsigned count = 1U << plan.vector.size();
   MemSemantic semantic = update ? update.getSem() : swap.getSem();
-  std::string order = llvm::formatv(".{0}.{1}.global", stringifyMemSemantic(semantic),
-                                    stringifyMemSyncScope(update ? update.getScope() : swap.getScope()));
+  std::string order =
+      llvm::formatv(".{0}.{1}.global", stringifyMemSemantic(semantic),
+                    stringifyMemSyncScope(update ? update.getScope() : swap.getScope()));
   std::optional<std::string> operation =
       update ? getOperation(update, count, emit.target) : "cas.b" + std::to_string(width);
   // `red` does not wait for the old value, and so cannot acquire.
-  bool discards = operation && result.use_empty() && update && update.getAtomicRmwOp() != RMWOp::Xchg &&
+  bool discards = operation && result.use_empty() && update &&
+                  update.getAtomicRmwOp() != RMWOp::Xchg &&
                   (semantic == MemSemantic::Relaxed || semantic == MemSemantic::Release);
   SmallVector<Type> words = getWordTypes(emit, plan.elementBytes, plan.bytes());
   unsigned size = words.size();
@@ -84,9 +86,9 @@ void lowerAtomic(Lowering &lowering, Operation *op) {
   for (Bits first : plan.firstElements()) {
     Address address = plan.address(first);
     Value runs = emit.bitAnd(plan.mask(first), plan.isLeader());
-    Registers operands = emit.toWords(plan.elementsOf(op->getOperand(1), first));
+    Registers operands = wordsOf(lowering, op->getOperand(1), first, plan.vector);
     if (swap)
-      llvm::append_range(operands, emit.toWords(plan.elementsOf(swap.getVal(), first)));
+      llvm::append_range(operands, wordsOf(lowering, swap.getVal(), first, plan.vector));
     unsigned numValues = operands.size();
     operands.push_back(address.base);
 
@@ -99,18 +101,18 @@ void lowerAtomic(Lowering &lowering, Operation *op) {
     }
     Registers old;
     if (operation) {
-      old = ptxIf(emit, runs,
-                  "atom" + order + "." + *operation + " " + operandList(0, size, size > 1) + ", " +
-                      address.text(size + numValues) + ", " +
-                      operandList(size, numValues, size > 1) + ";",
-                  words, operands, Registers(result.use_empty() ? 0 : size, emit.zero(words.front())));
+      old = ptxIf(
+          emit, runs,
+          "atom" + order + "." + *operation + " " + operandList(0, size, size > 1) + ", " +
+              address.text(size + numValues) + ", " + operandList(size, numValues, size > 1) + ";",
+          words, operands, Registers(result.use_empty() ? 0 : size, emit.zero(words.front())));
     } else {
       operands.push_back(runs);
-      old = emit.ptx(compareAndSwapLoop(update, order, address), words, operands, Emitter::Effects::Some);
+      old = emit.ptx(compareAndSwapLoop(update, order, address), words, operands,
+                     Emitter::Effects::Some);
     }
-    for (auto [offset, element] : llvm::zip(spannedOffsets(first, plan.vector),
-                                            emit.fromWords(old, convertElementType(result.getType()), count)))
-      elements[plan.layout.registerOf(offset)] = element;
+    scatter(elements, plan.layout, first, plan.vector,
+            emit.fromWords(old, convertElementType(result.getType()), count));
   }
   if (!result.use_empty())
     lowering.set(result, shareWithReplicas(lowering, op, elements));

@@ -20,6 +20,8 @@ nereid_mlir_library(NereidTritonGPUToLLVM
     Reports.cpp
     Scan.cpp
     SharedMemory.cpp
+    TensorCopies.cpp
     Threads.cpp
     Tuples.cpp
+    WarpgroupDot.cpp
   LINK NereidAnalysis)

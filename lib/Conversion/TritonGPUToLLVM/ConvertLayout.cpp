@@ -22,7 +22,8 @@ Registers select(Emitter &emit, Layout from, const Layout &to, Registers values)
     Layout next = from.with(log2Exact(threadBit), tileBit);
     Value isLow = threadIdMatches(emit, threadBit);
     values = llvm::map_to_vector(subsetsOf(next.inRegisters()), [&](Bits offset) {
-      return emit.select(isLow, values[from.registerOf(offset)], values[from.registerOf(offset | tileBit)]);
+      return emit.select(isLow, values[from.registerOf(offset)],
+                         values[from.registerOf(offset | tileBit)]);
     });
     from = next;
   }
@@ -67,7 +68,8 @@ Registers convertThroughShared(Lowering &lowering, ConvertLayoutOp op) {
     Registers part = llvm::map_to_vector(subsetsOf(from.inRegisters() & ~rounds), [&](Bits offset) {
       return lowering.get(op.getSrc(), offset | round);
     });
-    part = exchangeThroughShared(lowering, getOffset(op), from.without(rounds), to.without(rounds), part)
+    part = exchangeThroughShared(lowering, getOffset(op), from.without(rounds), to.without(rounds),
+                                 part)
                .front();
     for (auto [offset, element] : llvm::zip(subsetsOf(to.inRegisters() & ~rounds), part))
       converted[to.registerOf(offset | round)] = element;
@@ -86,9 +88,11 @@ Registers convertWithinWarps(Emitter &emit, const WarpConversion &plan, const La
   Registers values = elements;
   if (plan.packed)
     values = llvm::map_to_vector(subsetsOf(from.inRegisters() & ~plan.packed), [&](Bits first) {
-      return emit.toWords(llvm::map_to_vector(spannedOffsets(first, packed), [&](Bits offset) {
-        return elements[from.registerOf(offset)];
-      })).front();
+      return emit
+          .toWords(
+              llvm::map_to_vector(spannedOffsets(first, packed),
+                                  [&](Bits offset) { return elements[from.registerOf(offset)]; }))
+          .front();
     });
 
   Layout layout = from.without(plan.packed);
@@ -105,10 +109,8 @@ Registers convertWithinWarps(Emitter &emit, const WarpConversion &plan, const La
   const Layout &to = plan.steps.back().result;
   Registers converted(to.numRegisters());
   for (auto [first, word] : llvm::zip(subsetsOf(to.inRegisters() & ~plan.packed), values))
-    for (auto [offset, element] :
-         llvm::zip(spannedOffsets(first, packed),
-                   emit.fromWords(word, elements.front().getType(), 1U << packed.size())))
-      converted[to.registerOf(offset)] = element;
+    scatter(converted, to, first, packed,
+            emit.fromWords(word, elements.front().getType(), 1U << packed.size()));
   return converted;
 }
 
@@ -116,8 +118,9 @@ void lowerConvertLayout(Lowering &lowering, ConvertLayoutOp op) {
   Layout from = getLayout(op.getSrc());
   std::optional<WarpConversion> plan =
       planUnlessShared(from, getLayout(op), getElementBytes(op.getType()));
-  lowering.set(op, plan ? convertWithinWarps(lowering.emit, *plan, from, lowering.getAll(op.getSrc()))
-                        : convertThroughShared(lowering, op));
+  lowering.set(op,
+               plan ? convertWithinWarps(lowering.emit, *plan, from, lowering.getAll(op.getSrc()))
+                    : convertThroughShared(lowering, op));
 }
 
 } // namespace mlir::triton::gpu

@@ -20,7 +20,6 @@ public:
   Registers run();
 
 private:
-  Registers wordsOf(Value tile, Bits first, ArrayRef<Bits> values);
   /// The words of both factors for each piece of the accumulator, at one step along `k`.
   SmallVector<Registers, 0> fetch(unsigned step);
   std::string getInstruction(unsigned sums) const;
@@ -34,11 +33,6 @@ private:
   SmallVector<Bits> pieces;
 };
 
-Registers MmaEmitter::wordsOf(Value tile, Bits first, ArrayRef<Bits> values) {
-  return lowering.emit.toWords(llvm::map_to_vector(
-      spannedOffsets(first, values), [&](Bits offset) { return lowering.get(tile, offset); }));
-}
-
 SmallVector<Registers, 0> MmaEmitter::fetch(unsigned step) {
   BitMatrix rowInA = bits.rowInA();
   BitMatrix columnInB = bits.columnInB();
@@ -48,10 +42,11 @@ SmallVector<Registers, 0> MmaEmitter::fetch(unsigned step) {
   for (Bits piece : pieces) {
     Registers &a = rows[rowInA(piece)];
     if (a.empty())
-      a = wordsOf(op.getA(), rowInA(piece) | step << stepBits, mma.valuesOfA());
+      a = wordsOf(lowering, op.getA(), rowInA(piece) | step << stepBits, mma.valuesOfA());
     Registers &b = columns[columnInB(piece)];
     if (b.empty())
-      b = wordsOf(op.getB(), columnInB(piece) | step << (stepBits + bits.n), mma.valuesOfB());
+      b = wordsOf(lowering, op.getB(), columnInB(piece) | step << (stepBits + bits.n),
+                  mma.valuesOfB());
     llvm::append_range(factors.emplace_back(a), b);
   }
   return factors;
@@ -61,19 +56,20 @@ std::string MmaEmitter::getInstruction(unsigned sums) const {
   bool isDouble = getElementTypeOrSelf(op.getA()).isF64();
   unsigned wordsOfA = isDouble ? 1 : 4;
   unsigned wordsOfB = isDouble ? 1 : 2;
-  return llvm::formatv("mma.sync.aligned.m{0}n8k{1}.row.col.{2}.{3}.{4}.{2} {5}, {6}, {7}, {8};",
-                       isDouble ? 8 : 16, 1U << stepBits, getSumTypeName(op.getType()),
-                       getFactorTypeName(op.getA().getType()), getFactorTypeName(op.getB().getType()),
-                       operandList(0, sums, true), operandList(sums, wordsOfA, true),
-                       operandList(sums + wordsOfA, wordsOfB, true),
-                       operandList(sums + wordsOfA + wordsOfB, sums, true));
+  return llvm::formatv(
+      "mma.sync.aligned.m{0}n8k{1}.row.col.{2}.{3}.{4}.{2} {5}, {6}, {7}, {8};", isDouble ? 8 : 16,
+      1U << stepBits, getSumTypeName(op.getType()), getFactorTypeName(op.getA().getType()),
+      getFactorTypeName(op.getB().getType()), operandList(0, sums, true),
+      operandList(sums, wordsOfA, true), operandList(sums + wordsOfA, wordsOfB, true),
+      operandList(sums + wordsOfA + wordsOfB, sums, true));
 }
 
 Registers MmaEmitter::run() {
   Emitter &emit = lowering.emit;
   BitList values = mma.valuesOfC();
   Type type = convertElementType(op.getType());
-  auto sums = llvm::map_to_vector<0>(pieces, [&](Bits piece) { return wordsOf(op.getC(), piece, values); });
+  auto sums = llvm::map_to_vector<0>(
+      pieces, [&](Bits piece) { return wordsOf(lowering, op.getC(), piece, values); });
   SmallVector<Type> types(ValueRange(sums.front()).getTypes());
   std::string instruction = getInstruction(types.size());
 
@@ -92,9 +88,7 @@ Registers MmaEmitter::run() {
 
   Registers elements(layout.numRegisters());
   for (auto [piece, sum] : llvm::zip(pieces, sums))
-    for (auto [offset, element] :
-         llvm::zip(spannedOffsets(piece, values), emit.fromWords(sum, type, 1U << values.size())))
-      elements[layout.registerOf(offset)] = element;
+    scatter(elements, layout, piece, values, emit.fromWords(sum, type, 1U << values.size()));
   return elements;
 }
 
@@ -119,12 +113,14 @@ Registers multiplyAndAdd(Lowering &lowering, DotOp op) {
   BitMatrix rowInA = bits.rowInA();
   BitMatrix columnInB = bits.columnInB();
   SmallVector<Bits> offsets = subsetsOf(getLayout(op).inRegisters());
-  Registers sums = llvm::map_to_vector(offsets, [&](Bits offset) { return widen(op.getC(), offset); });
+  Registers sums =
+      llvm::map_to_vector(offsets, [&](Bits offset) { return widen(op.getC(), offset); });
   for (Bits k : llvm::seq(Bits(1) << bits.k))
     for (auto [sum, offset] : llvm::zip(sums, offsets)) {
       Value a = widen(op.getA(), rowInA(offset) | k);
       Value b = widen(op.getB(), columnInB(offset) | k << bits.n);
-      sum = isa<IntegerType>(sumType) ? emit.add(sum, emit.mul(a, b)) : LLVM::FMAOp::create(emit, a, b, sum);
+      sum = isa<IntegerType>(sumType) ? emit.add(sum, emit.mul(a, b))
+                                      : LLVM::FMAOp::create(emit, a, b, sum);
     }
   return sumType == resultType ? sums : convertFloats(emit, sums, sumType, resultType);
 }

@@ -1,6 +1,6 @@
 #include "triton/Conversion/TritonGPUToLLVM/Emitter.h"
 
-#include "triton/Dialect/Triton/IR/Dialect.h"
+#include "triton/Dialect/TritonGPU/IR/Dialect.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
@@ -65,6 +65,8 @@ Value unpackedFrom(ValueRange elements) {
 
 Type convertElementType(Type type) {
   type = getElementTypeOrSelf(type);
+  if (isa<gpu::TensorMapType>(type))
+    return LLVM::LLVMPointerType::get(type.getContext());
   if (isa<PointerType>(type))
     return LLVM::LLVMPointerType::get(type.getContext(), kGlobalAddressSpace);
   if (isa<FloatType>(type) && type.getIntOrFloatBitWidth() == 8)
@@ -271,6 +273,8 @@ Value Emitter::ashr(Value lhs, Value rhs) {
 }
 
 Value Emitter::icmp(LLVM::ICmpPredicate predicate, Value lhs, Value rhs) {
+  if (std::optional<APInt> left = constantValue(lhs), right = constantValue(rhs); left && right)
+    return i1(arith::applyCmpPredicate(arith::CmpIPredicate(predicate), *left, *right));
   return numbered({TypeID::get<LLVM::ICmpOp>(), lhs, rhs, {}, {}, uintptr_t(predicate)},
                   [&]() -> Value { return LLVM::ICmpOp::create(*this, predicate, lhs, rhs); });
 }
@@ -281,7 +285,8 @@ Value Emitter::resize(Value value, Type type, bool isSigned) {
   if (from == to)
     return value;
   if (std::optional<APInt> known = constantValue(value))
-    return constant(getIntegerAttr(type, isSigned ? known->sextOrTrunc(to) : known->zextOrTrunc(to)));
+    return constant(
+        getIntegerAttr(type, isSigned ? known->sextOrTrunc(to) : known->zextOrTrunc(to)));
   if (to < from)
     return unary<LLVM::TruncOp>(value, type);
   return isSigned ? unary<LLVM::SExtOp>(value, type) : unary<LLVM::ZExtOp>(value, type);
@@ -324,6 +329,20 @@ Value Emitter::pack(ValueRange elements) {
   if (Value whole = unpackedFrom(elements))
     return whole;
   auto type = VectorType::get(int64_t(elements.size()), elements.front().getType());
+  // Bytes from two words take one permute.
+  llvm::SmallSetVector<Value, 2> words;
+  SmallVector<int32_t> places;
+  for (Value element : elements)
+    if (auto byte = element.getDefiningOp<LLVM::ExtractElementOp>();
+        byte && byte.getVector().getType() == type) {
+      words.insert(byte.getVector());
+      places.push_back(int32_t(constantValue(byte.getPosition())->getSExtValue()) +
+                       (byte.getVector() == words[0] ? 0 : 4));
+    }
+  if (type.getElementType().isInteger(8) && elements.size() == 4 && places.size() == 4 &&
+      words.size() <= 2)
+    return LLVM::ShuffleVectorOp::create(*this, words.front(), words.back(), places);
+
   Value vector = poison(type);
   for (auto [index, element] : llvm::enumerate(elements)) {
     Value position = i32(int64_t(index));
@@ -396,9 +415,9 @@ Registers Emitter::ptx(StringRef text, TypeRange results, ValueRange operands, E
   Type type = results.size() == 1 ? results.front() : Type();
   if (results.size() > 1)
     type = LLVM::LLVMStructType::getLiteral(getContext(), SmallVector<Type>(results));
-  auto call = LLVM::InlineAsmOp::create(
-      *this, type ? TypeRange(type) : TypeRange(), inputs, text, llvm::join(constraints, ","),
-      effects == Effects::Some, /*is_align_stack=*/false, LLVM::TailCallKind::None, {}, {});
+  auto call = LLVM::InlineAsmOp::create(*this, type ? TypeRange(type) : TypeRange(), inputs, text,
+                                        llvm::join(constraints, ","), effects == Effects::Some,
+                                        /*is_align_stack=*/false, LLVM::TailCallKind::None, {}, {});
   if (results.size() <= 1)
     return Registers(call->getResults());
   Registers outputs;

@@ -51,11 +51,6 @@ SmallVector<Bits> GlobalAccessPlan::firstElements(Bits skipped) const {
   return subsetsOf(layout.inRegisters() & ~unionOf(vector) & ~skipped);
 }
 
-Registers GlobalAccessPlan::elementsOf(Value tile, Bits first) const {
-  return llvm::map_to_vector(spannedOffsets(first, vector),
-                             [&](Bits offset) { return lowering.get(tile, offset); });
-}
-
 Address GlobalAccessPlan::address(Bits first) const {
   if (terms.empty())
     return {lowering.get(access.pointer), 0};

@@ -26,8 +26,6 @@ public:
 
   /// The first element of each instruction, skipping the tile bits in `skipped`.
   SmallVector<Bits> firstElements(Bits skipped = 0) const;
-  /// The elements of `tile` that go with the instruction that starts at `first`.
-  Registers elementsOf(Value tile, Bits first) const;
   Address address(Bits first) const;
   Value mask(Bits first) const;
   /// Whether this thread acts for its replicas. In a per-element region, each acts for itself.

@@ -50,12 +50,12 @@ void lowerLoad(Lowering &lowering, LoadOp op) {
   SmallVector<Type> words = getWordTypes(emit, plan.elementBytes, plan.bytes());
   CacheHints hints(emit, op.getCache(), op.getIsVolatile() ? EvictionPolicy::Normal : op.getEvict(),
                    !op.getIsVolatile());
-  std::string opcode = (op.getIsVolatile() ? "ld.volatile.global" : "ld.global") + hints.qualifiers +
-                       accessSuffix(plan.elementBytes, plan.bytes()) + " " +
+  std::string opcode = (op.getIsVolatile() ? "ld.volatile.global" : "ld.global") +
+                       hints.qualifiers + accessSuffix(plan.elementBytes, plan.bytes()) + " " +
                        operandList(0, words.size(), words.size() > 1) + ", ";
   bool loadsOnce = op->hasAttr(kLoadOnceAttr);
-  Bits repeated = isTile(op.getType()) ? lowering.axes[op].constantBits() & plan.layout.inRegisters() &
-                                             ~unionOf(plan.vector)
+  Bits repeated = isTile(op.getType()) ? lowering.axes[op].constantBits() &
+                                             plan.layout.inRegisters() & ~unionOf(plan.vector)
                                        : 0;
 
   Registers elements(plan.layout.numRegisters());
@@ -64,13 +64,12 @@ void lowerLoad(Lowering &lowering, LoadOp op) {
     Registers operands{address.base};
     std::string text = opcode + address.text(words.size()) + hints.finish(operands, words.size());
     Value condition = loadsOnce ? emit.bitAnd(plan.mask(first), plan.isLeader()) : plan.mask(first);
-    Registers otherwise = op.getOther() ? emit.toWords(plan.elementsOf(op.getOther(), first))
+    Registers otherwise = op.getOther() ? wordsOf(lowering, op.getOther(), first, plan.vector)
                                         : Registers(words.size(), emit.zero(words.front()));
-    Registers loaded = emit.fromWords(ptxIf(emit, condition, text, words, operands, otherwise), type,
-                                      1U << plan.vector.size());
+    Registers loaded = emit.fromWords(ptxIf(emit, condition, text, words, operands, otherwise),
+                                      type, 1U << plan.vector.size());
     for (Bits repeat : subsetsOf(repeated))
-      for (auto [offset, element] : llvm::zip(spannedOffsets(first | repeat, plan.vector), loaded))
-        elements[plan.layout.registerOf(offset)] = element;
+      scatter(elements, plan.layout, first | repeat, plan.vector, loaded);
   }
   lowering.set(op, shareWithReplicas(lowering, op, elements));
 }
@@ -79,10 +78,11 @@ void lowerStore(Lowering &lowering, StoreOp op) {
   Emitter &emit = lowering.emit;
   GlobalAccessPlan plan(lowering, op);
   CacheHints hints(emit, op.getCache(), op.getEvict(), /*takesLevelOne=*/true);
-  std::string opcode = "st.global" + hints.qualifiers + accessSuffix(plan.elementBytes, plan.bytes());
+  std::string opcode =
+      "st.global" + hints.qualifiers + accessSuffix(plan.elementBytes, plan.bytes());
   for (Bits first : plan.firstElements()) {
     Address address = plan.address(first);
-    Registers operands = emit.toWords(plan.elementsOf(op.getValue(), first));
+    Registers operands = wordsOf(lowering, op.getValue(), first, plan.vector);
     std::string text = opcode + " " + address.text(operands.size()) + ", " +
                        operandList(0, operands.size(), operands.size() > 1);
     operands.push_back(address.base);
@@ -102,14 +102,15 @@ void lowerAsyncCopy(Lowering &lowering, AsyncCopyOp op) {
   // Only a full vector can bypass L1, where a tile that goes to shared memory has no place.
   bool bypassesL1 = plan.bytes() == 16 && op.getCache() != CacheModifier::CA;
   CacheHints hints(emit, op.getCache(), op.getEvict(), /*takesLevelOne=*/false);
-  Value runs = op.getGuard() ? emit.bitAnd(plan.isLeader(), lowering.get(op.getGuard())) : plan.isLeader();
+  Value runs =
+      op.getGuard() ? emit.bitAnd(plan.isLeader(), lowering.get(op.getGuard())) : plan.isLeader();
   for (Bits first : plan.firstElements()) {
     Address to = tile.address(lowering, plan.layout.threads(), first);
     Address from = plan.address(first);
     Registers operands{to.base, from.base};
-    std::string text = llvm::formatv("cp.async.{0}.shared.global{1} {2}, {3}, {4}",
-                                     bypassesL1 ? "cg" : "ca", hints.qualifiers, to.text(0),
-                                     from.text(1), plan.bytes());
+    std::string text =
+        llvm::formatv("cp.async.{0}.shared.global{1} {2}, {3}, {4}", bypassesL1 ? "cg" : "ca",
+                      hints.qualifiers, to.text(0), from.text(1), plan.bytes());
     if (op.getMask()) {
       operands.push_back(emit.bitXor(plan.mask(first), emit.i1(true)));
       text += ", $2";

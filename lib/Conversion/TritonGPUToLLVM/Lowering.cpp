@@ -1,5 +1,6 @@
-#include "Lowering.h"
+#include "Threads.h"
 
+#include "triton/Analysis/CheckLayouts.h"
 #include "triton/Conversion/Passes.h"
 
 using namespace nereid;
@@ -70,16 +71,28 @@ void Lowering::provide(Value tile, Bits offset, Value element) {
 Value Lowering::sharedBase() {
   constexpr unsigned kSharedAddressSpace = 3;
   constexpr unsigned kAlignment = 1024;
+  constexpr StringLiteral kName = "__nereid_shared";
   if (!shared) {
     OpBuilder builder(emit.kernel);
-    auto memory = LLVM::GlobalOp::create(
-        builder, emit.kernel.getLoc(), LLVM::LLVMArrayType::get(emit.getI8Type(), 0),
-        /*isConstant=*/false, LLVM::Linkage::External, "__nereid_shared", Attribute(), kAlignment,
-        kSharedAddressSpace);
+    auto memory = emit.module().lookupSymbol<LLVM::GlobalOp>(kName);
+    if (!memory)
+      memory = LLVM::GlobalOp::create(builder, emit.kernel.getLoc(),
+                                      LLVM::LLVMArrayType::get(emit.getI8Type(), 0),
+                                      /*isConstant=*/false, LLVM::Linkage::External, kName,
+                                      Attribute(), kAlignment, kSharedAddressSpace);
     Emitter::Outer outermost(emit, 0);
-    shared = LLVM::PtrToIntOp::create(emit, emit.getI32Type(), LLVM::AddressOfOp::create(emit, memory));
+    shared =
+        LLVM::PtrToIntOp::create(emit, emit.getI32Type(), LLVM::AddressOfOp::create(emit, memory));
   }
   return shared;
+}
+
+Value Lowering::warpIndex() {
+  Emitter::Outer outermost(emit, 0);
+  if (!warp)
+    warp = shuffle(emit, NVVM::ShflKind::idx, emit.lshr(emit.threadId(), emit.i32(kLaneBits)),
+                   emit.i32(0));
+  return warp;
 }
 
 void Lowering::lowerBlock(Block &block) {
@@ -129,10 +142,21 @@ void Lowering::lower(Operation *op) {
       .Case(by(lowerReduce))
       .Case(by(lowerScan))
       .Case(by(lowerDot))
+      .Case(by(lowerWarpgroupDot))
+      .Case(by(lowerWarpgroupWait))
+      .Case(by(lowerMakeTensorMap))
+      .Case(by(lowerTensorCopy))
+      .Case(by(lowerTensorStore))
+      .Case(by(lowerSignalInit))
+      .Case(by(lowerSignalWait))
+      .Case(by(lowerSignalDrop))
       .Case(by(lowerAssert))
+
       .Case(by(lowerPrint))
       .Case([&](GetProgramIdOp id) { set(id, {emit.programId(unsigned(id.getAxis()))}); })
-      .Case([&](GetNumProgramsOp count) { set(count, {emit.numPrograms(unsigned(count.getAxis()))}); })
+      .Case([&](GetNumProgramsOp count) {
+        set(count, {emit.numPrograms(unsigned(count.getAxis()))});
+      })
       .Case([&](BarrierOp) { emit.barrier(); })
       .Case([&](AsyncCommitOp) { run("cp.async.commit_group;"); })
       .Case([&](AsyncWaitOp wait) {
@@ -148,29 +172,6 @@ void Lowering::lower(Operation *op) {
 
 namespace {
 
-/// Refuses, before any code is made, tiles that no layout was chosen for or that are too large.
-LogicalResult checkTiles(FuncOp function) {
-  constexpr unsigned kMostValuesPerThread = 8192;
-  unsigned warpBits = Launch(function).warpBits();
-  auto check = [&](Operation *op) -> WalkResult {
-    for (Type type : op->getResultTypes()) {
-      auto tile = dyn_cast<RankedTensorType>(type);
-      if (!tile)
-        continue;
-      std::optional<Layout> layout = findLayout(tile);
-      if (!layout || layout->warpBits() != warpBits)
-        return op->emitOpError("needs a layout for the module's number of warps");
-      if (layout->numRegisters() > kMostValuesPerThread)
-        return emitUserError(op->getLoc())
-               << "each thread would hold " << layout->numRegisters()
-               << " values of this tile, and the limit is " << kMostValuesPerThread
-               << ": use a smaller block or more warps";
-    }
-    return WalkResult::advance();
-  };
-  return failure(function.walk(check).wasInterrupted());
-}
-
 LLVM::LLVMFuncOp declareKernel(FuncOp function) {
   OpBuilder builder(function);
   auto type = LLVM::LLVMFunctionType::get(
@@ -180,15 +181,26 @@ LLVM::LLVMFuncOp declareKernel(FuncOp function) {
   kernel->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), builder.getUnitAttr());
   kernel->setAttr(NVVM::NVVMDialect::getReqntidAttrName(),
                   builder.getDenseI32ArrayAttr(int32_t(Launch(function).numThreads())));
+  for (auto [index, parameter] : llvm::enumerate(function.getArgumentTypes())) {
+    if (!isa<TensorMapType>(parameter))
+      continue;
+    // A tensor map is passed by value, and used where it lies.
+    kernel.setArgAttr(
+        index, LLVM::LLVMDialect::getByValAttrName(),
+        TypeAttr::get(LLVM::LLVMArrayType::get(builder.getI8Type(), kTensorMapBytes)));
+    kernel.setArgAttr(index, LLVM::LLVMDialect::getAlignAttrName(), builder.getI32IntegerAttr(64));
+    kernel.setArgAttr(index, NVVM::NVVMDialect::getGridConstantAttrName(), builder.getUnitAttr());
+  }
   kernel.addEntryBlock(builder);
   return kernel;
 }
 
 struct LowerToLLVM : impl::LowerToLLVMPassBase<LowerToLLVM> {
   void runOnOperation() override {
+    if (failed(checkLayouts(getOperation())))
+      return signalPassFailure();
     for (FuncOp function : llvm::make_early_inc_range(getOperation().getOps<FuncOp>())) {
-      if (failed(checkTiles(function)))
-        return signalPassFailure();
+
       Emitter emit(declareKernel(function), Launch(function).target);
       try {
         Lowering(function, emit).lowerBlock(function.getBody().front());

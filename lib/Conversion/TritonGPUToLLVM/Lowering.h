@@ -41,6 +41,8 @@ public:
 
   /// The address of the start of shared memory.
   Value sharedBase();
+  /// The index of this thread's warp, in a form that `ptxas` knows to be the same in all its lanes.
+  Value warpIndex();
 
 private:
   struct Tile {
@@ -57,7 +59,7 @@ private:
   DenseMap<Value, Value> scalars;
   DenseMap<Value, std::unique_ptr<Tile>> tiles;
   unsigned perElementDepth = 0;
-  Value shared;
+  Value shared, warp;
 };
 
 // Elementwise.cpp
@@ -97,6 +99,20 @@ void lowerConvertLayout(Lowering &lowering, ConvertLayoutOp op);
 void lowerReduce(Lowering &lowering, ReduceOp op);
 void lowerScan(Lowering &lowering, ScanOp op);
 void lowerDot(Lowering &lowering, DotOp op);
+
+// WarpgroupDot.cpp
+void lowerWarpgroupDot(Lowering &lowering, WarpgroupDotOp op);
+void lowerWarpgroupWait(Lowering &lowering, WarpgroupWaitOp op);
+
+// TensorCopies.cpp
+/// Lets `wgmma` and tensor copies see what this thread has written to shared memory.
+void fenceAsyncProxy(Emitter &emit);
+void lowerMakeTensorMap(Lowering &lowering, MakeTensorMapOp op);
+void lowerTensorCopy(Lowering &lowering, TensorCopyOp op);
+void lowerTensorStore(Lowering &lowering, TensorStoreOp op);
+void lowerSignalInit(Lowering &lowering, SignalInitOp op);
+void lowerSignalWait(Lowering &lowering, SignalWaitOp op);
+void lowerSignalDrop(Lowering &lowering, SignalDropOp op);
 
 // Reports.cpp
 void lowerAssert(Lowering &lowering, AssertOp op);

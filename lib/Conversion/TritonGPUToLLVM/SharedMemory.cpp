@@ -23,6 +23,12 @@ unsigned getStoredBytes(Type type) {
   return isa<LLVM::LLVMPointerType>(type) ? 8 : getElementBytes(type);
 }
 
+bool isReadAsynchronously(AllocOp buffer) {
+  return llvm::any_of(buffer->getUsers(), [](Operation *view) {
+    return llvm::any_of(view->getUsers(), llvm::IsaPred<WarpgroupDotOp, TensorStoreOp>);
+  });
+}
+
 /// Whether `load` can wait until its one user, a dot, asks for each fragment.
 bool canLoadOnDemand(LocalLoadOp load) {
   if (!load->hasOneUse())
@@ -117,9 +123,7 @@ Registers SharedTile::load(Lowering &lowering, const SharedUser &user, Type type
   SharedAccess access = planSharedAccess(user, layout);
   Registers elements(user.layout.numRegisters());
   for (Bits first : subsetsOf(user.layout.inRegisters() & ~unionOf(access.covered)))
-    for (auto [at, element] :
-         llvm::zip(spannedOffsets(first, access.covered), loadPiece(lowering, access, first, type)))
-      elements[user.layout.registerOf(at)] = element;
+    scatter(elements, user.layout, first, access.covered, loadPiece(lowering, access, first, type));
   return elements;
 }
 
@@ -145,6 +149,8 @@ SmallVector<Registers> exchangeThroughShared(Lowering &lowering, unsigned offset
 void lowerLocalStore(Lowering &lowering, LocalStoreOp op) {
   SharedTile::ofView(lowering, op.getView())
       .store(lowering, getSharedUser(op), lowering.getAll(op.getSrc()));
+  if (isReadAsynchronously(op.getView().getDefiningOp<ViewOp>().getAlloc()))
+    fenceAsyncProxy(lowering.emit);
 }
 
 void lowerLocalLoad(Lowering &lowering, LocalLoadOp op) {

@@ -98,6 +98,17 @@ BitList findPackingOrder(ArrayRef<Value> elements) {
   return order;
 }
 
+Registers wordsOf(Lowering &lowering, Value tile, Bits first, ArrayRef<Bits> bits) {
+  return lowering.emit.toWords(llvm::map_to_vector(
+      spannedOffsets(first, bits), [&](Bits offset) { return lowering.get(tile, offset); }));
+}
+
+void scatter(Registers &elements, const Layout &layout, Bits first, ArrayRef<Bits> bits,
+             ArrayRef<Value> values) {
+  for (auto [offset, value] : llvm::zip(spannedOffsets(first, bits), values))
+    elements[layout.registerOf(offset)] = value;
+}
+
 SmallVector<Bits> spannedOffsets(Bits first, ArrayRef<Bits> bits) {
   SmallVector<Bits> offsets{first};
   for (Bits bit : bits)

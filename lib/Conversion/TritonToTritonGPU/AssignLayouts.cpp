@@ -169,7 +169,7 @@ bool hasRoomForFactors(DotOp dot) {
   unsigned registers = kOtherRegisters;
   for (Value tile : held)
     registers += getLayout(tile).numRegisters() * getElementBytes(tile.getType()) / 4;
-  return registers <= std::min(255U, TargetInfo::kRegistersPerSM / Launch(dot).numThreads());
+  return registers <= Launch(dot).maxRegisters();
 }
 
 /// Gives each factor that reaches `dot` through shared memory a buffer of its own. Both are then
@@ -185,9 +185,7 @@ void stageFactors(DotOp dot, bool loadsOutsideLoop) {
            place->getPrevNode() != convert.getSrc().getDefiningOp())
       place = place->getPrevNode();
     ImplicitLocOpBuilder builder(convert.getLoc(), place);
-    RankedTensorType tile = cast<RankedTensorType>(convert.getType()).dropEncoding();
-    Value buffer =
-        AllocOp::create(builder, BufferType::get(dot.getContext(), 1, tile), DenseI32ArrayAttr());
+    Value buffer = AllocOp::create(builder, convert.getType(), 1);
     Value view = ViewOp::create(builder, buffer, Value());
     LocalStoreOp::create(builder, convert.getSrc(), view);
     builder.setInsertionPoint(loadsOutsideLoop ? convert->getBlock()->findAncestorOpInBlock(*dot)
@@ -198,11 +196,20 @@ void stageFactors(DotOp dot, bool loadsOutsideLoop) {
 }
 
 void chooseAddresses(AllocOp alloc) {
+  if (alloc.getAddress())
+    return;
   RankedTensorType tile = alloc.getType().getTile();
   SmallVector<SharedUser> users;
+  SmallVector<FactorLayout, 2> required;
   for (Operation *user : alloc->getUsers())
     if (auto view = dyn_cast<ViewOp>(user))
       for (Operation *access : view->getUsers()) {
+        if (isa<TensorCopyOp, SignalWaitOp, TensorStoreOp>(access))
+          continue;
+        if (auto dot = dyn_cast<WarpgroupDotOp>(access)) {
+          required = getFactorLayouts(view.getType(), dot.getB() == view.getResult());
+          continue;
+        }
         SharedUser seen = getSharedUser(access);
         BitMatrix map = view.getMap();
         seen.layout = seen.layout.mapped(map, getTileBits(tile));
@@ -212,8 +219,16 @@ void chooseAddresses(AllocOp alloc) {
         if (!llvm::is_contained(users, seen))
           users.push_back(seen);
       }
-  BitMatrix address = users.empty() ? BitMatrix::identity(getTileBits(tile))
-                                    : chooseSharedLayout(users, getElementBytes(tile)).address;
+  BitMatrix address = BitMatrix::identity(getTileBits(tile));
+  if (!required.empty())
+    address = std::ranges::min(required, {}, [&](const FactorLayout &layout) {
+                return users.empty() ? 0
+                                     : planSharedAccess(users.front(),
+                                                        {layout.address(), layout.elementBytes})
+                                           .cost();
+              }).address();
+  else if (!users.empty())
+    address = chooseSharedLayout(users, getElementBytes(tile)).address;
   alloc.setAddressAttr(toAttribute(alloc.getContext(), address.getColumns()));
 }
 
@@ -221,6 +236,10 @@ struct AssignLayouts : impl::AssignLayoutsPassBase<AssignLayouts> {
   void runOnOperation() override {
     Launch launch(getOperation());
     for (FuncOp function : getOperation().getOps<FuncOp>()) {
+      if (!function.getBody().hasOneBlock() || llvm::any_of(function.getArgumentTypes(), isTile)) {
+        function.emitOpError("must be one block that takes scalars");
+        return signalPassFailure();
+      }
       eraseDeadOps(function.getBody().front());
       AxisAnalysis axes(function, {});
       markVectors(function, axes, launch.target);

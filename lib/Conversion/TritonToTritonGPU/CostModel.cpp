@@ -89,6 +89,9 @@ Cost CostModel::ofNode(unsigned index, const Layout &layout) const {
     cost = ofCombining(op, layout);
   else if (isa<LocalLoadOp, LocalStoreOp>(op))
     cost = cost * getElementBytes(node.ports[0].value.getType()) * 3 / 8;
+  else if (isa<WarpgroupDotOp>(op)) // Each instruction reads its 64 rows of `a` anew.
+    cost = (cost << getDotBits(op).k) / 16 * (getMmaFragments(op)->warpgroupColumns(layout) + 65) /
+           (getMmaFragments(op)->warpgroupColumns(layout) + 1);
   else if (auto dot = dyn_cast<DotOp>(op))
     cost = (cost << getDotBits(dot).k) / (getMmaFragments(dot) ? 16 : 1);
   return cost * weight(node.loopDepth);
@@ -136,9 +139,8 @@ Layout CostModel::initial(unsigned index) const {
   const Node &node = graph.nodes[index];
   if (node.op && GlobalAccess::of(node.op))
     return coalesced(node.op);
-  auto dot = dyn_cast_or_null<DotOp>(node.op);
-  if (dot && getMmaFragments(dot))
-    return getMmaFragments(dot)->accumulators(launch.warpBits()).front();
+  if (std::optional<MmaFragments> mma = getMmaFragments(node.op))
+    return mma->accumulators(launch.warpBits()).front();
   return Layout::blocked(splitBits(lowBits(node.tileBits)), 0, launch.warpBits());
 }
 
@@ -159,14 +161,13 @@ SmallVector<Layout> CostModel::wishes(unsigned index, const Layout &current) con
     unsigned vectorBits = log2Exact(kVectorBytes / getElementBytes(op->getResult(0).getType()));
     return {Layout::blocked(order, std::min(spare, vectorBits), launch.warpBits())};
   }
-  auto dot = dyn_cast<DotOp>(op);
-  if (!dot)
-    return {};
-  if (std::optional<MmaFragments> mma = getMmaFragments(dot))
+  if (std::optional<MmaFragments> mma = getMmaFragments(op))
     return mma->accumulators(launch.warpBits());
+  if (!isa<DotOp>(op))
+    return {};
 
   // Multiply-adds read the fewest factors if each thread's block of the result is square.
-  DotBits bits = getDotBits(dot);
+  DotBits bits = getDotBits(op);
   unsigned rows = std::min(bits.m, spare / 2);
   unsigned columns = std::min(bits.n, spare - rows);
   Bits block = lowBits(std::min(columns, 2U)) | lowBits(std::min(rows, 2U)) << bits.n |

@@ -36,17 +36,16 @@ Layout Node::portLayout(unsigned port, const Layout &layout) const {
   const Port &at = ports[port];
   if (at.map)
     return layout.mapped(*at.map, getTileBits(at.value.getType()));
-  return getOperandLayouts(cast<DotOp>(op), layout)[at.use->getOperandNumber()];
+  return getOperandLayouts(op, layout)[at.use->getOperandNumber()];
 }
 
 std::optional<Node::Inferred> Node::inferFrom(unsigned port, const Layout &wanted) const {
   const Port &at = ports[port];
-  auto dot = dyn_cast_or_null<DotOp>(op);
-  std::optional<MmaFragments> mma = dot ? getMmaFragments(dot) : std::nullopt;
+  std::optional<MmaFragments> mma = getMmaFragments(op);
   if (!at.map) {
     if (!mma || at.use->getOperandNumber() != 0)
       return std::nullopt;
-    BitMatrix toRows = getDotBits(dot).rowInA().transposed(wanted.tileBits());
+    BitMatrix toRows = getDotBits(op).rowInA().transposed(wanted.tileBits());
     Layout sum = mma->accumulatorWith(wanted.mapped(toRows, tileBits).warps());
     if (!mma->isAccumulator(sum) || mma->operandA(sum) != wanted)
       return std::nullopt;
@@ -97,7 +96,8 @@ void LayoutGraph::addOp(Operation *op) {
   MutableArrayRef<OpOperand> uses = op->getOpOperands();
   // A node over `tile`, with the maps to its operands and its results.
   auto add = [&](Value tile, MutableArrayRef<OpOperand> operands, ValueRange results,
-                 std::optional<BitMatrix> toOperands = {}, std::optional<BitMatrix> toResults = {}) {
+                 std::optional<BitMatrix> toOperands = {},
+                 std::optional<BitMatrix> toResults = {}) {
     Node &node = addNode(op, tile.getType(), op);
     addUses(node, operands, toOperands.value_or(BitMatrix::identity(node.tileBits)));
     addResults(node, results, toResults.value_or(BitMatrix::identity(node.tileBits)));
@@ -110,8 +110,9 @@ void LayoutGraph::addOp(Operation *op) {
   } else if (isa<JoinOp>(op)) {
     add(uses[0].get(), uses, op->getResults(), {}, intoPairs(getTileBits(uses[0].get().getType())));
   } else if (isa<SplitOp>(op)) {
-    add(op->getResult(0), uses, op->getResults(), intoPairs(getTileBits(op->getResult(0).getType())));
-  } else if (isa<DotOp>(op)) {
+    add(op->getResult(0), uses, op->getResults(),
+        intoPairs(getTileBits(op->getResult(0).getType())));
+  } else if (isa<DotOp, WarpgroupDotOp>(op)) {
     add(op->getResult(0), uses.drop_front(2), op->getResults());
     addUse(nodes.back(), uses[0], std::nullopt);
     addUse(nodes.back(), uses[1], std::nullopt);

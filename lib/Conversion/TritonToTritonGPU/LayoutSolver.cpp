@@ -128,7 +128,7 @@ bool Solver::adoptBestPart(Proposal proposal) {
 SmallVector<unsigned> Solver::seedsByPriority() const {
   auto priority = [&](unsigned index) {
     const Node &node = graph.nodes[index];
-    int kind = isa<DotOp>(node.op) ? 2 : GlobalAccess::of(node.op).has_value();
+    int kind = isa<DotOp, WarpgroupDotOp>(node.op) ? 2 : GlobalAccess::of(node.op).has_value();
     return std::tuple(kind, node.tileBits + 3 * node.loopDepth, ~index);
   };
   SmallVector<unsigned> seeds;

@@ -10,11 +10,23 @@ using namespace pybind11::literals;
 
 namespace nereid::python {
 
+static py::list toList(const std::vector<std::optional<TensorMapParameter>> &maps) {
+  py::list list;
+  for (const std::optional<TensorMapParameter> &map : maps) {
+    if (map)
+      list.append(py::dict("swizzle"_a = map->swizzleMode, "elem_size"_a = map->elementBytes,
+                           "elem_type"_a = map->elementType, "block_size"_a = map->box));
+    else
+      list.append(py::none());
+  }
+  return list;
+}
+
 static py::dict toDict(const CompiledKernel &kernel, bool withTexts) {
   py::dict result("name"_a = kernel.name, "arch"_a = kernel.arch, "ttir"_a = kernel.ttir,
                   "ptx"_a = kernel.ptx, "shared"_a = kernel.sharedBytes,
-                  "global_scratch_size"_a = 0, "global_scratch_align"_a = 1,
-                  "tensordesc_meta"_a = py::list(),
+                  "global_scratch_size"_a = kernel.scratchBytes, "global_scratch_align"_a = 128,
+                  "tensordesc_meta"_a = toList(kernel.tensorMaps),
                   "stage_seconds"_a = py::dict(py::cast(kernel.stageSeconds)));
   if (withTexts) {
     result["ttgir"] = kernel.ttgir;

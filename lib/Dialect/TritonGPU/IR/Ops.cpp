@@ -15,6 +15,16 @@ LogicalResult verifyTransfer(Operation *op, Type tile, TypedValue<ViewType> view
   return success();
 }
 
+LogicalResult verifyBlock(Operation *op, TensorMapType map, size_t indices, Type tile) {
+  RankedTensorType block = map.getBlock();
+  if (!isTile(tile) || std::cmp_not_equal(indices, block.getRank()) ||
+      !block.getElementType().isIntOrFloat() ||
+      getElementBitWidth(tile) != block.getElementTypeBitWidth() ||
+      cast<ShapedType>(tile).getNumElements() != block.getNumElements())
+    return op->emitOpError("needs a tile like its map's block, and an index for each dimension");
+  return success();
+}
+
 } // namespace
 
 LogicalResult ConvertLayoutOp::verify() {
@@ -33,7 +43,8 @@ LogicalResult AllocOp::verify() {
   RankedTensorType tile = getType().getTile();
   if (!isTile(tile) || getType().getSlots() == 0)
     return emitOpError("must hold at least one tile");
-  if (!llvm::all_of(getResult().getUsers(), llvm::IsaPred<ViewOp, AsyncWaitOp>))
+  if (!llvm::all_of(getResult().getUsers(),
+                    llvm::IsaPred<ViewOp, AsyncWaitOp, SignalInitOp, SignalDropOp>))
     return emitOpError("may only be viewed and waited for");
   if (!getAddress())
     return success();
@@ -75,10 +86,49 @@ LogicalResult ViewOp::verify() {
 
 LogicalResult LocalLoadOp::verify() { return verifyTransfer(*this, getType(), getView()); }
 
-LogicalResult LocalStoreOp::verify() { return verifyTransfer(*this, getSrc().getType(), getView()); }
+LogicalResult LocalStoreOp::verify() {
+  return verifyTransfer(*this, getSrc().getType(), getView());
+}
 
 LogicalResult AsyncCopyOp::verify() {
   return verifyTransfer(*this, getPointeeType(getPtr().getType()), getView());
+}
+
+LogicalResult WarpgroupDotOp::verify() {
+  for (Value factor : {getA(), Value(getB())})
+    if (isa<ViewType>(factor.getType()) &&
+        failed(
+            verifyTransfer(*this, getTile(factor.getType()), cast<TypedValue<ViewType>>(factor))))
+      return failure();
+  Shape a = getShape(getTile(getA().getType()));
+  Shape b = getShape(getTile(getB().getType()));
+  if (a.size() != 2 || b.size() != 2 || a[1] != b[0] || getShape(getType()) != Shape{a[0], b[1]} ||
+      a[0] < 64 || b[1] < 8 || a[1] * getElementBytes(getTile(getA().getType())) < 32)
+    return emitOpError("needs matrices that fit together, and that whole instructions cover");
+  return success();
+}
+
+LogicalResult MakeTensorMapOp::verify() {
+  if (std::cmp_not_equal(getShape().size(), getType().getBlock().getRank()) || getShape().empty())
+    return emitOpError("needs one size and one stride for each dimension of the block");
+  return success();
+}
+
+LogicalResult TensorLoadOp::verify() {
+  return verifyBlock(*this, getMap().getType(), getIndices().size(), getType());
+}
+
+LogicalResult TensorCopyOp::verify() {
+  Type tile = getTile(getView().getType());
+  return success(succeeded(verifyTransfer(*this, tile, getView())) &&
+                 succeeded(verifyTransfer(*this, getTile(getSignal().getType()), getSignal())) &&
+                 succeeded(verifyBlock(*this, getMap().getType(), getIndices().size(), tile)));
+}
+
+LogicalResult TensorStoreOp::verify() {
+  Type tile = getTile(getView().getType());
+  return success(succeeded(verifyTransfer(*this, tile, getView())) &&
+                 succeeded(verifyBlock(*this, getMap().getType(), getIndices().size(), tile)));
 }
 
 } // namespace mlir::triton::gpu

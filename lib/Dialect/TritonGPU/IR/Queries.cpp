@@ -22,6 +22,11 @@ Launch::Launch(Operation *op)
     throw std::invalid_argument("the number of warps must be a power of two, at most 32");
 }
 
+Type getTile(Type type) {
+  auto view = dyn_cast<ViewType>(type);
+  return view ? view.getTile() : type;
+}
+
 unsigned getTileBits(Type type) { return tileBitsOf(getShape(type)); }
 
 unsigned getElementBytes(Type type) { return std::max(1U, getElementBitWidth(type) / 8); }
@@ -53,6 +58,31 @@ std::optional<GlobalAccess> GlobalAccess::of(Operation *op) {
           [](auto access) { return GlobalAccess{access.getPtr(), access.getMask()}; })
       .Case([](AtomicCASOp swap) { return GlobalAccess{swap.getPtr(), {}}; })
       .Default(std::nullopt);
+}
+
+BoxLayout getBoxLayout(TensorMapType map) {
+  return nereid::getBoxLayout(map.getBlock().getShape(),
+                              map.getBlock().getElementTypeBitWidth() / 8);
+}
+
+unsigned getTensorMapElementType(Type element) {
+  enum : uint8_t { U8, U16, U32, S32, U64, S64, F16, F32, F64, BF16 };
+  bool isFloat = isa<FloatType>(element);
+  switch (element.getIntOrFloatBitWidth()) {
+  case 16:
+    return !isFloat ? U16 : element.isF16() ? F16 : BF16;
+  case 32:
+    return isFloat ? F32 : element.isUnsignedInteger() ? U32 : S32;
+  case 64:
+    return isFloat ? F64 : element.isUnsignedInteger() ? U64 : S64;
+  default:
+    return U8;
+  }
+}
+
+unsigned countMadeTensorMaps(ModuleOp module) {
+  auto count = module->getAttrOfType<IntegerAttr>(kTensorMapsAttr);
+  return count ? count.getInt() : 0;
 }
 
 BitMatrix toMatrix(ArrayRef<int32_t> columns) {

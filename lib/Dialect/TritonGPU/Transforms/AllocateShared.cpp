@@ -1,3 +1,4 @@
+#include "triton/Analysis/CheckLayouts.h"
 #include "triton/Analysis/Scratch.h"
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
 
@@ -49,7 +50,7 @@ Allocator::Allocator(FuncOp function) : launch(function) {
     endOf[op] = ++position;
     if (unsigned bytes = getSharedBytes(op))
       claims.push_back({op, position, position, bytes});
-    if (isa<ConvertLayoutOp, DotOp>(op))
+    if (isa<ConvertLayoutOp, DotOp, WarpgroupDotOp>(op))
       registers = std::max(registers, kBaseRegisters + getTileBytes(op->getResult(0).getType()) /
                                                            4 / launch.numThreads());
   });
@@ -66,7 +67,8 @@ unsigned Allocator::lastUse(AllocOp alloc) const {
   };
   for (Operation *user : alloc->getUsers()) {
     extend(user);
-    llvm::for_each(user->getUsers(), extend);
+    if (isa<ViewOp>(user))
+      llvm::for_each(user->getUsers(), extend);
   }
   return last;
 }
@@ -157,11 +159,13 @@ unsigned Allocator::place(unsigned separateUpTo) {
 
 unsigned Allocator::run() {
   constexpr unsigned kSmallScratch = 1024;
+  // Beyond this, a barrier is cheaper than what the L1 cache would lose.
+  constexpr unsigned kLargeScratch = 16 * 1024;
   splitConversions();
   findNeighbours();
   unsigned limit = budget(place(0));
   unsigned size = 0;
-  for (unsigned separateUpTo : {std::numeric_limits<unsigned>::max(), kSmallScratch, 0U}) {
+  for (unsigned separateUpTo : {kLargeScratch, kSmallScratch, 0U}) {
     size = place(separateUpTo);
     if (size <= limit)
       break;
@@ -173,6 +177,8 @@ unsigned Allocator::run() {
 
 struct AllocateShared : impl::AllocateSharedPassBase<AllocateShared> {
   void runOnOperation() override {
+    if (failed(checkLayouts(getOperation())))
+      return signalPassFailure();
     unsigned size = 0;
     for (FuncOp function : getOperation().getOps<FuncOp>())
       size = std::max(size, Allocator(function).run());

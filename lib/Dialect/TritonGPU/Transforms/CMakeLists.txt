@@ -10,6 +10,12 @@ nereid_mlir_library(NereidTritonGPUTransforms
     Pipeline.cpp
     PipelinePlan.cpp
     PlaceBarriers.cpp
+    PlaceWaits.cpp
     PrepareDots.cpp
+    Rings.cpp
+    RunAhead.cpp
     ScalarizeIncrements.cpp
+    StageOperands.cpp
+    Staging.cpp
+    UseTensorMaps.cpp
   LINK NereidAnalysis)

@@ -13,8 +13,6 @@ Effect sharedEffect(Effect::Kind kind, Operation *owner) {
   return {kind, owner, begin, begin + getSharedBytes(owner)};
 }
 
-bool isRing(AllocOp alloc) { return llvm::any_of(alloc->getUsers(), llvm::IsaPred<AsyncWaitOp>); }
-
 AllocOp getViewedBuffer(Value view) { return view.getDefiningOp<ViewOp>().getAlloc(); }
 
 bool isGlobalAccess(const Effect &effect) {
@@ -92,7 +90,7 @@ Summary Hazards::summarize(Operation *op) const {
   };
   // The pipeliner orders the accesses to a ring, so they matter only to its space's next owner.
   auto accesses = [&](Effect::Kind kind, AllocOp buffer) {
-    if (isRing(buffer))
+    if (buffer.getPipelined())
       summary.trailing.push_back(sharedEffect(kind, buffer));
     else
       happens(sharedEffect(kind, buffer));
@@ -115,16 +113,25 @@ Summary Hazards::summarize(Operation *op) const {
           summary.trailing.push_back({Effect::Check, op});
       })
       .Case([&](AllocOp alloc) {
-        if (isRing(alloc))
+        if (alloc.getPipelined())
           summary.leading.push_back(sharedEffect(Effect::SharedWrite, alloc));
       })
       .Case(
           [&](LocalLoadOp load) { accesses(Effect::SharedRead, getViewedBuffer(load.getView())); })
-      .Case<LocalStoreOp, AsyncCopyOp>([&](auto store) {
-        // A copy that has not landed is covered by the wait for it.
-        if (isa<LocalStoreOp>(op))
-          accesses(Effect::SharedWrite, getViewedBuffer(store.getView()));
+      .Case<WarpgroupDotOp, TensorStoreOp>([&](auto) {
+        for (Value operand : op->getOperands())
+          if (isa<ViewType>(operand.getType()))
+            accesses(Effect::SharedRead, getViewedBuffer(operand));
       })
+      .Case([&](LocalStoreOp store) {
+        accesses(Effect::SharedWrite, getViewedBuffer(store.getView()));
+      })
+      .Case([&](SignalWaitOp wait) {
+        accesses(Effect::SharedRead, getViewedBuffer(wait.getSignal()));
+      })
+      .Case<SignalInitOp, SignalDropOp>(
+          [&](auto) { accesses(Effect::SharedWrite, op->getOperand(0).getDefiningOp<AllocOp>()); })
+      // A copy that has not landed is covered by the wait for it.
       .Case([&](AsyncWaitOp wait) {
         for (Value buffer : wait.getBuffers())
           accesses(Effect::SharedWrite, buffer.getDefiningOp<AllocOp>());

@@ -1,4 +1,7 @@
-#include "PipelinePlan.h"
+// The reading side of a pipelined loop: where in a trip it waits, and where it frees a slot.
+
+#include "Rings.h"
+#include "Staging.h"
 
 #include "triton/Analysis/DotUnit.h"
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
@@ -12,199 +15,121 @@ namespace mlir::triton::gpu {
 
 namespace {
 
-bool mayDivide(Operation *op) {
-  return op->getNumRegions() > 0 || op->hasAttr(kCheckedAttr) ||
-         (!isa<LoadOp>(op) && !isSpeculatable(op));
+/// Copies fill with zeros, so any other fill value is put in when the tile is read.
+void separateFillValue(LoadOp load) {
+  Value other = load.getOther();
+  if (!other || matchPattern(other, m_Zero()) || matchPattern(other, m_PosZeroFloat()))
+    return;
+  OpBuilder builder(load->getNextNode());
+  auto filled = arith::SelectOp::create(builder, load.getLoc(), load.getMask(), load, other);
+  load.getResult().replaceAllUsesExcept(filled, filled);
 }
 
 /// Rewrites one loop as its plan says.
 class Pipeliner {
 public:
-  Pipeliner(scf::ForOp loop, PipelinePlan plan)
-      : loop(loop), plan(std::move(plan)), builder(loop.getLoc(), loop) {}
+  Pipeliner(scf::ForOp loop, PipelinePlan &plan)
+      : loop(loop), plan(plan), builder(loop.getLoc(), loop), rings(builder, plan) {}
 
   void run();
 
 private:
-  /// Where the producer stands: its counter, whether the loop has that trip, and the values that it
-  /// carries.
-  using Cursor = SmallVector<Value>;
-
   Value i32(int64_t value) { return arith::ConstantIntOp::create(builder, value, 32); }
-  Value maskedBy(Value mask, Value condition, Type pointerType);
-  Value carry(Value initial);
-  void setNext(Value carried, Value next);
+  /// Like `carry`, and leaves the builder ahead of the loop.
+  BlockArgument addVariable(Value initial);
+  bool isRing(Value view) const;
+  SmallVector<Operation *> findReaders() const;
 
-  void separateFillValue(LoadOp load);
-  void readFromRing(Value tile, Value ring, const BitMatrix &toBuffer);
-  DotOp findSoleDot();
-  Cursor emitPrologue(bool fillEverySlot);
-  Cursor produce(const Cursor &cursor, Value into, bool fillEverySlot);
-  void emitWait(unsigned pending);
-  void refill(const Cursor &cursor);
-  void overlapFragments(DotOp dot, const Cursor &cursor);
+  void countSlots();
+  void readFromRings();
+  DotOp findSoleDot() const;
+  bool overlapTrips();
+  WarpgroupDotOp findDeferrableDot();
+  void deferToNextTrip(WarpgroupDotOp last);
+  void overlapFragments(DotOp dot);
   Value readStep(DotOp dot, unsigned operand, Value from, unsigned step);
 
+  void refill();
+  void endTrip();
+  void startAcrossTiles(ArrayRef<Operation *> prologue, scf::ForOp fill);
+
   scf::ForOp loop;
-  PipelinePlan plan;
+  PipelinePlan &plan;
   ImplicitLocOpBuilder builder;
-  /// The producer's ops, in order.
-  SmallVector<Operation *> producer;
-  SmallVector<Value> rings;
-  SmallVector<LocalLoadOp> reads;
-  /// Counters from this one up have no trip after theirs.
-  Value lastCounter;
-  /// The slot of the running trip, and that of the next.
-  Value slot, nextSlot;
+  Rings rings;
+  /// The slots of the running trip, of the next, and of the one that is refilled during this one.
+  Value slot, nextSlot, freeSlot;
+  /// How many trips ahead the copies run.
+  unsigned filled = 0;
+  /// Whether a `wgmma` runs throughout. Copies for trips that do not exist then write zeros, as
+  /// `ptxas` makes poor code for guarded ones beside it.
+  bool isBusy = false;
+  LoopSlice::Cursor cursor;
 };
 
-Value Pipeliner::maskedBy(Value mask, Value condition, Type pointerType) {
-  if (isTile(pointerType))
-    condition = SplatOp::create(builder, getI1SameShape(pointerType), condition);
-  return mask ? arith::AndIOp::create(builder, mask, condition) : condition;
+BlockArgument Pipeliner::addVariable(Value initial) {
+  BlockArgument variable = carry(loop, initial);
+  builder.setInsertionPoint(loop);
+  return variable;
 }
 
-/// Adds a variable to the loop. It keeps its value until `setNext` says otherwise.
-Value Pipeliner::carry(Value initial) {
-  IRRewriter rewriter(builder.getContext());
-  OpBuilder::InsertPoint point = builder.saveInsertionPoint();
-  bool isAtLoop = point.getPoint() == Block::iterator(loop);
-  auto longer = scf::ForOp::create(
-      rewriter, loop.getLoc(), loop.getLowerBound(), loop.getUpperBound(), loop.getStep(),
-      llvm::to_vector(llvm::concat<Value>(loop.getInits(), ValueRange(initial))));
-  loop->getBlock()->getOperations().insert(Block::iterator(loop), longer);
-  longer->setDiscardableAttrs(loop->getDiscardableAttrDictionary());
-  longer.getRegion().takeBody(loop.getRegion());
-  Value carried = longer.getBody()->addArgument(initial.getType(), initial.getLoc());
-  cast<scf::YieldOp>(longer.getBody()->getTerminator()).getResultsMutable().append(carried);
-  rewriter.replaceOp(loop, longer.getResults().drop_back());
-  loop = longer;
-  if (isAtLoop)
-    builder.setInsertionPoint(loop);
-  return carried;
+bool Pipeliner::isRing(Value view) const {
+  auto viewed = view.getDefiningOp<ViewOp>();
+  return viewed && llvm::is_contained(rings.buffers, viewed.getAlloc());
 }
 
-void Pipeliner::setNext(Value carried, Value next) {
-  loop.getTiedLoopYieldedValue(cast<BlockArgument>(carried))->set(next);
+SmallVector<Operation *> Pipeliner::findReaders() const {
+  SmallVector<Operation *> readers;
+  loop->walk([&](Operation *op) {
+    if (isa<LocalLoadOp, WarpgroupDotOp>(op) &&
+        llvm::any_of(op->getOperands(), [&](Value v) { return isRing(v); }))
+      readers.push_back(op);
+  });
+  return readers;
 }
 
-/// Copies fill with zeros, so any other fill value is put in when the tile is read.
-void Pipeliner::separateFillValue(LoadOp load) {
-  Value other = load.getOther();
-  if (!other || matchPattern(other, m_Zero()) || matchPattern(other, m_PosZeroFloat()))
+void Pipeliner::countSlots() {
+  freeSlot = slot = addVariable(i32(0));
+  Value phase = rings.signals ? addVariable(i32(0)) : Value();
+  builder.setInsertionPointToStart(loop.getBody());
+  Value following = arith::AddIOp::create(builder, slot, i32(1));
+  Value wraps =
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, following, i32(plan.slots));
+  nextSlot = arith::SelectOp::create(builder, wraps, i32(0), following);
+  setNext(slot, nextSlot);
+  if (!phase)
     return;
-  builder.setInsertionPointAfter(load);
-  auto filled = arith::SelectOp::create(builder, load.getLoc(), load.getMask(), load, other);
-  load.getResult().replaceAllUsesExcept(filled, filled);
+  SignalWaitOp::create(builder, ViewOp::create(builder, rings.signals, slot), phase);
+  setNext(phase, arith::XOrIOp::create(builder, phase,
+                                       arith::ExtUIOp::create(builder, phase.getType(), wraps)));
 }
 
-/// Each dot reads its own copy, through any transposition, as each wants a layout of its own.
-void Pipeliner::readFromRing(Value tile, Value ring, const BitMatrix &toBuffer) {
-  auto read = [&] {
-    Value view = ViewOp::create(builder, ring, slot, getShape(tile.getType()), toBuffer, 0);
-    return reads.emplace_back(LocalLoadOp::create(builder, tile.getLoc(), view));
-  };
-  Value common;
-  for (OpOperand &use : llvm::make_early_inc_range(tile.getUses())) {
-    Operation *user = use.getOwner();
-    if (isa<TransOp, ReshapeOp, ExpandDimsOp>(user)) {
-      readFromRing(user->getResult(0), ring, getSourceMap(user)->then(toBuffer));
-      user->erase();
-    } else if (isa<DotOp>(user) && use.getOperandNumber() < 2) {
-      builder.setInsertionPoint(user);
-      use.set(read());
-    } else {
-      builder.setInsertionPointAfterValue(tile);
-      use.set(common = common ? common : read());
-    }
+void Pipeliner::readFromRings() {
+  for (auto [load, ring] : llvm::zip(plan.loads, rings.buffers)) {
+    if (auto masked = dyn_cast<LoadOp>(load))
+      separateFillValue(masked);
+    readFromBuffer(load->getResult(0), ring, slot);
   }
+  loop.walk([](DotOp dot) {
+    if (suitsWarpgroups(dot))
+      convertToWarpgroupDot(dot);
+    else
+      pairColumnsIfBytes(dot);
+  });
 }
 
-/// The dot that is the only reader of the rings and takes several steps along `k`, if there is one.
-DotOp Pipeliner::findSoleDot() {
-  if (plan.slots < 2 || reads.size() != 2 || !reads[0]->hasOneUse())
+/// The `mma.sync` dot that is the only reader of the rings and takes several steps along `k`.
+DotOp Pipeliner::findSoleDot() const {
+  SmallVector<Operation *> readers = findReaders();
+  if (plan.slots < 2 || rings.signals || readers.size() != 2 || !readers[0]->hasOneUse())
     return {};
-  auto dot = dyn_cast<DotOp>(*reads[0]->user_begin());
-  if (!dot || dot->getBlock() != loop.getBody() || !getMmaFragments(dot) ||
-      !llvm::is_contained(reads, dot.getA().getDefiningOp()) ||
-      !llvm::is_contained(reads, dot.getB().getDefiningOp()))
+  auto dot = dyn_cast<DotOp>(*readers[0]->user_begin());
+  if (!dot || dot->getParentOp() != loop || !getMmaFragments(dot) ||
+      !llvm::is_contained(readers, dot.getA().getDefiningOp()) ||
+      !llvm::is_contained(readers, dot.getB().getDefiningOp()))
     return {};
   unsigned stepBits = MmaFragments::depthBits(getElementBytes(dot.getA().getType()));
   return getDotBits(dot).k > stepBits ? dot : DotOp();
-}
-
-/// Starts the copies of the trip at `cursor`. If the loop has no such trip, the slot is left alone,
-/// or with `fillEverySlot` zeroed.
-Pipeliner::Cursor Pipeliner::produce(const Cursor &cursor, Value into, bool fillEverySlot) {
-  Value counter = cursor[0];
-  Value exists = cursor[1];
-  IRMapping ahead;
-  ahead.map(loop.getInductionVar(), counter);
-  ahead.map(plan.producer.carried, ArrayRef(cursor).drop_front(2));
-  for (Operation *op : producer)
-    if (auto load = dyn_cast<LoadOp>(builder.clone(*op, ahead))) {
-      OpBuilder::InsertionGuard restore(builder);
-      builder.setInsertionPoint(load);
-      load.getMaskMutable().assign(maskedBy(load.getMask(), exists, load.getPtr().getType()));
-    }
-
-  for (auto [load, ring] : llvm::zip(plan.loads, rings)) {
-    Value pointer = ahead.lookupOrDefault(load.getPtr());
-    Value mask = load.getMask() ? ahead.lookupOrDefault(load.getMask()) : Value();
-    if (fillEverySlot)
-      mask = maskedBy(mask, exists, pointer.getType());
-    auto copy = AsyncCopyOp::create(
-        builder, load.getLoc(), pointer, ViewOp::create(builder, ring, into), mask,
-        fillEverySlot ? Value() : exists, load.getCache(), load.getEvict());
-    copy->setAttr(kVectorAttr, load->getAttr(kVectorAttr));
-  }
-  AsyncCommitOp::create(builder);
-
-  Value hasNext = arith::CmpIOp::create(builder, arith::CmpIPredicate::slt, counter, lastCounter);
-  Cursor next{arith::AddIOp::create(builder, counter, loop.getStep()),
-              arith::AndIOp::create(builder, exists, hasNext)};
-  for (BlockArgument carried : plan.producer.carried)
-    next.push_back(ahead.lookupOrDefault(loop.getTiedLoopYieldedValue(carried)->get()));
-  // A division must not see the values of trips that do not exist, so the producer stops short.
-  if (llvm::any_of(producer, mayDivide))
-    for (auto [after, before] : llvm::zip(next, cursor))
-      if (&after != &next[1])
-        after = arith::SelectOp::create(builder, next[1], after, before);
-  return next;
-}
-
-Pipeliner::Cursor Pipeliner::emitPrologue(bool fillEverySlot) {
-  // The upper bound less one step, saturating, so that the test for a next trip cannot wrap.
-  Type type = loop.getStep().getType();
-  Value least = arith::ConstantOp::create(
-      builder,
-      builder.getIntegerAttr(type, APInt::getSignedMinValue(type.getIntOrFloatBitWidth())));
-  Value floor = builder.createOrFold<arith::AddIOp>(least, loop.getStep());
-  lastCounter = builder.createOrFold<arith::SubIOp>(
-      builder.createOrFold<arith::MaxSIOp>(loop.getUpperBound(), floor), loop.getStep());
-
-  Cursor cursor{loop.getLowerBound(),
-                builder.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, loop.getLowerBound(),
-                                                    loop.getUpperBound())};
-  for (BlockArgument carried : plan.producer.carried)
-    cursor.push_back(loop.getTiedLoopInit(carried)->get());
-  auto fill = scf::ForOp::create(builder, i32(0), i32(plan.slots), i32(1), cursor);
-  OpBuilder::InsertionGuard restore(builder);
-  builder.setInsertionPointToStart(fill.getBody());
-  scf::YieldOp::create(
-      builder, produce(Cursor(fill.getRegionIterArgs()), fill.getInductionVar(), fillEverySlot));
-  return Cursor(fill.getResults());
-}
-
-void Pipeliner::emitWait(unsigned pending) {
-  AsyncWaitOp::create(builder, pending, rings);
-  BarrierOp::create(builder);
-}
-
-/// Refills the running trip's slot, which every thread must have finished reading.
-void Pipeliner::refill(const Cursor &cursor) {
-  for (auto [carried, next] : llvm::zip(cursor, produce(cursor, slot, /*fillEverySlot=*/false)))
-    setNext(carried, next);
 }
 
 /// Reads the part of an operand that one `mma.sync` step along `k` needs, from the slot `from`.
@@ -224,14 +149,13 @@ Value Pipeliner::readStep(DotOp dot, unsigned operand, Value from, unsigned step
 
 /// Splits `dot` into steps along `k`, and fetches each one's fragments during the step before. The
 /// last step then overlaps the barrier, the refill and the first fetch of the next trip.
-void Pipeliner::overlapFragments(DotOp dot, const Cursor &cursor) {
+void Pipeliner::overlapFragments(DotOp dot) {
   using Fragments = std::array<Value, 2>;
   auto fetch = [&](Value from, unsigned step) {
     return Fragments{readStep(dot, 0, from, step), readStep(dot, 1, from, step)};
   };
-  builder.setInsertionPoint(loop);
   Fragments first = fetch(i32(0), 0);
-  Fragments carried{carry(first[0]), carry(first[1])};
+  Fragments carried{addVariable(first[0]), addVariable(first[1])};
 
   builder.setInsertionPoint(dot);
   unsigned steps = getShape(dot.getA().getType()).back() / getShape(first[0].getType()).back();
@@ -239,11 +163,13 @@ void Pipeliner::overlapFragments(DotOp dot, const Cursor &cursor) {
   Value sum = dot.getC();
   for (unsigned step : llvm::seq(steps)) {
     bool isLast = step + 1 == steps;
-    if (isLast)
-      emitWait(plan.slots - 2);
+    if (isLast) {
+      rings.waitForCopies(filled - 2);
+      BarrierOp::create(builder);
+    }
     Fragments next = isLast ? fetch(nextSlot, 0) : fetch(slot, step + 1);
     if (isLast)
-      refill(cursor);
+      refill();
     Operation *part = builder.clone(*dot);
     part->setOperands({current[0], current[1], sum});
     sum = part->getResult(0);
@@ -253,65 +179,196 @@ void Pipeliner::overlapFragments(DotOp dot, const Cursor &cursor) {
   setNext(carried[1], current[1]);
   dot.replaceAllUsesWith(sum);
   dot.erase();
+}
 
-  // Slots that no trip needed may still be receiving their zeros.
+/// Lets the warpgroup dots that only accumulate run on into the next trip, if there are any.
+bool Pipeliner::overlapTrips() {
+  bool overlaps = false;
+  for (auto dot : loop.getOps<WarpgroupDotOp>()) {
+    auto isKept = [&](Value factor) {
+      return isa<ViewType>(factor.getType()) &&
+             (isRing(factor) || loop.isDefinedOutsideOfLoop(factor));
+    };
+    if (plan.slots > 1 && isKept(dot.getA()) && isKept(dot.getB()) &&
+        isa<BlockArgument>(dot.getC()) && dot->hasOneUse() &&
+        isa<scf::YieldOp>(*dot->user_begin())) {
+      dot.setOverlapsTrips(true);
+      overlaps = true;
+    }
+  }
+  return overlaps;
+}
+
+/// The second of two warpgroup dots, if it accumulates what is computed from the first's result.
+WarpgroupDotOp Pipeliner::findDeferrableDot() {
+  constexpr unsigned kOtherRegisters = 48;
+  auto dots = llvm::to_vector(loop.getOps<WarpgroupDotOp>());
+  if (plan.slots < 3 || dots.size() != 2)
+    return {};
+  WarpgroupDotOp last = dots[1];
+  if (!isTile(last.getA().getType()) || !isRing(last.getB()) || !last->hasOneUse() ||
+      *last->user_begin() != loop.getBody()->getTerminator())
+    return {};
+  BlockArgument sum = loop.getRegionIterArg(last->use_begin()->getOperandNumber());
+  bool isNeededEarly = llvm::any_of(sum.getUsers(), [&](Operation *user) {
+    return !dots[0]->isBeforeInBlock(loop.getBody()->findAncestorOpInBlock(*user));
+  });
+  // Two generations of its first factor are live at once.
+  unsigned bytes = getTileBytes(dots[0].getType()) + getTileBytes(last.getType()) +
+                   2 * getTileBytes(last.getA().getType());
+  Launch launch(loop);
+  bool fits = bytes / 4 / launch.numThreads() + kOtherRegisters <= launch.maxRegisters();
+  return fits && !isNeededEarly ? last : WarpgroupDotOp();
+}
+
+/// Starts `last` right behind the next trip's first dot, so that it runs while that one's result is
+/// worked on. The first trip multiplies zeros instead, and the last product follows the loop.
+void Pipeliner::deferToNextTrip(WarpgroupDotOp last) {
+  auto zeros = [&](Type tile) -> Value {
+    return arith::ConstantOp::create(builder, builder.getZeroAttr(tile));
+  };
+  auto view = last.getB().getDefiningOp<ViewOp>();
+  Value spare = ViewOp::create(builder, view.getBuffer(), i32(plan.slots - 1));
+  LocalStoreOp::create(builder, zeros(getTile(spare.getType())), spare);
+  unsigned position = last->use_begin()->getOperandNumber();
+  BlockArgument factor = addVariable(zeros(last.getA().getType()));
+  auto multiply = [&](Value a, Value from, Value sum) {
+    auto b = cast<ViewOp>(builder.clone(*view));
+    b.getSlotMutable().assign(from);
+    auto product = WarpgroupDotOp::create(builder, last.getLoc(), a, b, sum);
+    sum.replaceAllUsesExcept(product, product);
+  };
+
+  OpBuilder::InsertionGuard restore(builder);
+  setNext(factor, last.getA());
+  setNext(loop.getRegionIterArg(position), last.getC());
+  builder.setInsertionPointAfter(*loop.getOps<WarpgroupDotOp>().begin());
+  multiply(factor, freeSlot, loop.getRegionIterArg(position));
   builder.setInsertionPointAfter(loop);
-  AsyncWaitOp::create(builder, 0, rings);
+  multiply(loop.getTiedLoopResult(factor), loop.getTiedLoopResult(cast<BlockArgument>(freeSlot)),
+           loop.getResult(position));
+  last.erase();
+}
+
+void Pipeliner::refill() {
+  for (auto [carried, next] : llvm::zip(cursor, rings.refill(cursor, freeSlot, /*zeroes=*/isBusy)))
+    setNext(carried, next);
+}
+
+/// One barrier both frees a slot and publishes the next. It takes two where the next is the one
+/// being refilled, and two are better where busy tensor cores hide them and copies start earlier.
+void Pipeliner::endTrip() {
+  Operation *end = loop.getBody()->getTerminator();
+  bool hasOneBarrier = filled > 1 && !isBusy;
+  builder.setInsertionPoint(end);
+  if (SmallVector<Operation *> readers = findReaders(); plan.slots == 1 && !readers.empty())
+    builder.setInsertionPointAfter(loop.getBody()->findAncestorOpInBlock(*readers.back()));
+  if (hasOneBarrier)
+    rings.waitForCopies(filled - 2);
+  BarrierOp::create(builder);
+  refill();
+  if (hasOneBarrier || !rings.hasAsyncCopies())
+    return;
+  builder.setInsertionPoint(end);
+  rings.waitForCopies(filled - 1);
+  BarrierOp::create(builder);
+}
+
+/// Moves `prologue` one trip of the outer loop ahead, to the builder's place behind this loop, so
+/// that a tile's first copies overlap the epilogue of the tile before.
+void Pipeliner::startAcrossTiles(ArrayRef<Operation *> prologue, scf::ForOp fill) {
+  auto outer = cast<scf::ForOp>(loop->getParentOp());
+  auto start = [&](const LoopSlice::Cursor &tile, SmallVector<Value> &started) {
+    return plan.outer->run(builder, tile, [&](IRMapping &ahead) {
+      for (Operation *op : prologue)
+        builder.clone(*op, ahead);
+      auto copy = cast<scf::ForOp>(ahead.lookup(fill.getOperation()));
+      OpOperand &exists = copy.getInitArgsMutable()[1];
+      OpBuilder before(copy);
+      exists.set(
+          arith::AndIOp::create(before, copy.getLoc(), exists.get(), LoopSlice::exists(tile)));
+      started = copy.getResults();
+    });
+  };
+
+  OpBuilder::InsertPoint behindLoop = builder.saveInsertionPoint();
+  for (AllocOp buffer : rings.buffers)
+    buffer->moveBefore(outer);
+  if (rings.signals)
+    rings.signals->moveBefore(outer);
+  builder.setInsertionPoint(outer);
+  SmallVector<Value> started;
+  LoopSlice::Cursor tile = start(plan.outer->start(builder), started);
+  for (Value &value : llvm::concat<Value>(tile, started))
+    value = carry(outer, value);
+
+  builder.restoreInsertionPoint(behindLoop);
+  BarrierOp::create(builder);
+  SmallVector<Value> startedNext;
+  for (auto [carried, next] : llvm::zip(tile, start(tile, startedNext)))
+    setNext(carried, next);
+  for (auto [carried, next] : llvm::zip(started, startedNext))
+    setNext(carried, next);
+  fill->replaceAllUsesWith(started);
+  for (Operation *op : llvm::reverse(prologue))
+    if (op->use_empty())
+      op->erase();
+  builder.setInsertionPointAfter(outer);
 }
 
 void Pipeliner::run() {
-  for (Operation &op : *loop.getBody())
-    if (plan.producer.ops.contains(&op))
-      producer.push_back(&op);
-  for (LoadOp load : plan.loads) {
-    auto tile = cast<RankedTensorType>(load.getType());
-    rings.push_back(AllocOp::create(builder, load.getLoc(),
-                                    BufferType::get(builder.getContext(), plan.slots, tile),
-                                    DenseI32ArrayAttr()));
-  }
-  slot = carry(i32(0));
-  builder.setInsertionPointToStart(loop.getBody());
-  Value following = arith::AddIOp::create(builder, slot, i32(1));
-  Value wraps =
-      arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, following, i32(plan.slots));
-  nextSlot = arith::SelectOp::create(builder, wraps, i32(0), following);
-  setNext(slot, nextSlot);
-
-  for (auto [load, ring] : llvm::zip(plan.loads, rings)) {
-    separateFillValue(load);
-    readFromRing(load, ring, BitMatrix::identity(getTileBits(load.getType())));
-  }
+  Operation *behindLoop = loop->getNextNode();
+  Operation *lastAllocation = loop->getPrevNode();
+  countSlots();
+  readFromRings();
   DotOp sole = findSoleDot();
+  WarpgroupDotOp deferred = findDeferrableDot();
+  isBusy = !deferred && overlapTrips();
+  // A dot that lasts into the next trip keeps its slot one trip longer.
+  bool lags = deferred || isBusy;
+  filled = plan.slots - lags;
 
-  builder.setInsertionPoint(loop);
-  // Overlapping reads one slot past the last trip, which must then hold something.
-  Cursor cursor = emitPrologue(/*fillEverySlot=*/sole != nullptr);
-  emitWait(plan.slots - 1);
-  for (Value &value : cursor)
-    value = carry(value);
-
-  Operation *end = loop.getBody()->getTerminator();
-  if (sole) {
-    overlapFragments(sole, cursor);
-  } else if (plan.slots > 1) {
-    builder.setInsertionPoint(end);
-    emitWait(plan.slots - 2);
-    refill(cursor);
-  } else {
-    Operation *lastRead = &loop.getBody()->front();
-    for (LocalLoadOp read : reads)
-      if (Operation *op = loop.getBody()->findAncestorOpInBlock(*read);
-          lastRead->isBeforeInBlock(op))
-        lastRead = op;
-    builder.setInsertionPointAfter(lastRead);
-    BarrierOp::create(builder);
-    refill(cursor);
-    builder.setInsertionPoint(end);
-    emitWait(0);
+  // The copies start before any factor that is staged for the whole loop is waited for. Overlapping
+  // fragments reads one slot past the last trip, which must then hold something.
+  builder.setInsertionPointAfter(lastAllocation);
+  scf::ForOp fill = rings.fill(filled, /*zeroes=*/sole != nullptr);
+  SmallVector<Operation *> prologue;
+  for (Operation *op = lastAllocation; op != fill;)
+    prologue.push_back(op = op->getNextNode());
+  for (Value started : fill.getResults())
+    cursor.push_back(addVariable(started));
+  if (lags) {
+    freeSlot = addVariable(i32(plan.slots - 1));
+    setNext(freeSlot, slot);
   }
+  if (deferred)
+    deferToNextTrip(deferred);
+  builder.setInsertionPoint(loop);
+  rings.waitForCopies(filled - 1);
+  if (rings.hasAsyncCopies() || deferred)
+    BarrierOp::create(builder);
+
+  if (sole)
+    overlapFragments(sole);
+  else
+    endTrip();
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*loop.getBody())))
     if (isOpTriviallyDead(&op))
       op.erase();
+
+  auto finish = [&] {
+    // Slots that no trip needed may still be receiving their zeros.
+    if (sole || isBusy)
+      rings.waitForCopies(0);
+    if (rings.signals)
+      SignalDropOp::create(builder, rings.signals);
+  };
+  builder.setInsertionPoint(behindLoop);
+  finish();
+  if (plan.outer) {
+    startAcrossTiles(prologue, fill);
+    finish();
+  }
 }
 
 struct Pipeline : impl::PipelinePassBase<Pipeline> {
@@ -328,12 +385,12 @@ struct Pipeline : impl::PipelinePassBase<Pipeline> {
       // All the plans first: a rewrite adds values that the analyses have not seen.
       AxisAnalysis axes(function, {});
       PointerRoots roots(function);
-      SmallVector<std::pair<scf::ForOp, PipelinePlan>> plans;
+      SmallVector<std::pair<scf::ForOp, PipelinePlan>, 0> plans;
       for (scf::ForOp loop : loops)
         if (std::optional<PipelinePlan> plan = planPipeline(loop, axes, roots))
           plans.emplace_back(loop, std::move(*plan));
       for (auto &[loop, plan] : plans)
-        Pipeliner(loop, std::move(plan)).run();
+        Pipeliner(loop, plan).run();
     }
   }
 };

@@ -1,5 +1,7 @@
 #include "PipelinePlan.h"
 
+#include "triton/Analysis/DotUnit.h"
+
 namespace mlir::triton::gpu {
 namespace {
 
@@ -9,24 +11,13 @@ constexpr unsigned kScratchMargin = 2048;
 /// The registers that a loop needs besides its accumulators, at the very least.
 constexpr unsigned kBaseRegisters = 32;
 
-/// Whether the body has an op that no load may be moved across.
-bool ordersAccesses(scf::ForOp loop) {
-  return loop
-      .walk([](Operation *op) {
-        bool orders = isa<BarrierOp, AssertOp>(op) || acquiresForProgram(op) ||
-                      (isa<ElementwiseInlineAsmOp>(op) && !isMemoryEffectFree(op));
-        return orders ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
-
 bool hasInnerLoop(scf::ForOp loop) {
   return loop.getBody()
       ->walk([](LoopLikeOpInterface) { return WalkResult::interrupt(); })
       .wasInterrupted();
 }
 
-bool feedsDot(LoadOp load) {
+bool feedsDot(Operation *load) {
   llvm::SetVector<Operation *> reached;
   reached.insert(load);
   for (size_t next = 0; next < reached.size(); ++next)
@@ -40,77 +31,74 @@ bool feedsDot(LoadOp load) {
   return false;
 }
 
-class Planner {
-public:
-  Planner(scf::ForOp loop, const PointerRoots &roots)
-      : loop(loop), roots(roots), written(roots.writtenIn(loop)) {}
-
-  bool readsStableMemory(LoadOp load) const {
-    return !load.getIsVolatile() && !roots.of(load.getPtr()).anyCommon(written);
-  }
-
-  /// Adds what `values` need to `slice`, unless some of that cannot run ahead.
-  bool extend(LoopSlice &slice, SmallVector<Value> values) const;
-
-private:
-  bool canRunAhead(Operation *op) const;
-
-  mutable scf::ForOp loop;
-  const PointerRoots &roots;
-  PointerRoots::Set written;
-};
-
-bool Planner::canRunAhead(Operation *op) const {
+/// The operands that say where a load reads.
+SmallVector<Value> getPlace(Operation *op) {
   if (auto load = dyn_cast<LoadOp>(op))
-    return readsStableMemory(load);
-  // Repeating anything heavier would cost more than prefetching gains.
-  return isMemoryEffectFree(op) &&
-         !op->walk([](Operation *inner) {
-              bool isHeavy =
-                  isa<DotOp, ScanOp, GatherOp, HistogramOp, ReduceOp, LoopLikeOpInterface>(inner);
-              return isHeavy ? WalkResult::interrupt() : WalkResult::advance();
-            }).wasInterrupted();
+    return {load.getPtr(), load.getMask()};
+  return op->getOperands();
 }
 
-bool Planner::extend(LoopSlice &slice, SmallVector<Value> values) const {
-  LoopSlice larger = slice;
-  while (!values.empty()) {
-    Value value = values.pop_back_val();
-    if (!value || value.getParentBlock() != loop.getBody() || value == loop.getInductionVar())
-      continue;
-    if (auto carried = dyn_cast<BlockArgument>(value)) {
-      if (larger.carried.insert(carried))
-        values.push_back(loop.getTiedLoopYieldedValue(carried)->get());
-    } else if (Operation *op = value.getDefiningOp(); larger.ops.insert(op).second) {
-      if (!canRunAhead(op))
-        return false;
-      op->walk([&](Operation *inner) { llvm::append_range(values, inner->getOperands()); });
-    }
+bool canCopy(Operation *op, const LoopSlice &slice, const AxisAnalysis &axes) {
+  auto load = dyn_cast<LoadOp>(op);
+  if (!load || !isTile(load.getType()))
+    return isa<TensorLoadOp>(op);
+  GlobalAccess access = *GlobalAccess::of(load);
+  return slice.readsStableMemory(load) &&
+         (access.elementBytes() << axes.getVectorBits(access).size()) >= kNarrowestCopy;
+}
+
+/// What the loop around `loop` must run ahead for its next trip's first copies to start early.
+std::optional<LoopSlice> planOuterSlice(scf::ForOp loop, const PipelinePlan &plan,
+                                        const PointerRoots &roots) {
+  auto outer = dyn_cast<scf::ForOp>(loop->getParentOp());
+  if (!outer || !outer->hasAttr(kLoopFlattenAttr) || ordersAccesses(outer))
+    return std::nullopt;
+  LoopSlice slice(outer, roots);
+  SmallVector<Value> needed = plan.producer.getInputs();
+  for (Operation &op : *loop.getBody()) {
+    bool isLoaded = llvm::is_contained(plan.loads, &op);
+    if (auto load = dyn_cast<LoadOp>(op);
+        load && (isLoaded || plan.producer.contains(load)) && !slice.readsStableMemory(load))
+      return std::nullopt;
+    if (isLoaded)
+      llvm::append_range(needed, getPlace(&op));
   }
-  slice = std::move(larger);
-  return true;
+  return slice.extend(needed) ? std::optional(slice) : std::nullopt;
 }
 
-/// `stages` counts the trip being computed, whose slot is refilled as soon as it has been read.
-/// One more slot lets copies run a trip longer, and is taken where it displaces no program.
-unsigned chooseSlots(scf::ForOp loop, ArrayRef<LoadOp> loads, unsigned stages) {
+/// `stages` counts the trip being computed. Its slot is refilled as soon as it has been read into
+/// registers, so one slot fewer will do; the last is taken where it displaces no program.
+unsigned chooseSlots(scf::ForOp loop, const PipelinePlan &plan, unsigned stages) {
   Launch launch(loop);
   unsigned slotBytes = 0;
-  for (LoadOp load : loads)
-    slotBytes += getTileBytes(load.getType());
+  for (Operation *load : plan.loads)
+    slotBytes += getTileBytes(load->getResult(0).getType());
   unsigned registers = kBaseRegisters;
   unsigned otherBytes = 0;
+  bool isReadInPlace = false;
+  auto isCopied = [&](Value factor) {
+    while (isa_and_nonnull<TransOp, ReshapeOp>(factor.getDefiningOp()))
+      factor = factor.getDefiningOp()->getOperand(0);
+    return llvm::is_contained(plan.loads, factor.getDefiningOp());
+  };
   loop.walk([&](DotOp dot) {
+    isReadInPlace |= suitsWarpgroups(dot);
     registers += getTileBytes(dot.getType()) / 4 / launch.numThreads();
     for (Value factor : {dot.getA(), dot.getB()})
-      if (loop.isDefinedOutsideOfLoop(factor))
+      if (!isCopied(factor))
         otherBytes += getTileBytes(factor.getType());
   });
+  unsigned storedBytes = 0;
+  loop.walk([&](StoreOp store) {
+    storedBytes = std::max(storedBytes, getTileBytes(store.getValue().getType()));
+  });
+  loop.walk([&](LocalStoreOp store) { otherBytes += getTileBytes(store.getSrc().getType()); });
   auto resident = [&](unsigned bytes) {
     return launch.target.residentPrograms(launch.numWarps, registers, bytes);
   };
-  unsigned with = resident(stages * slotBytes + otherBytes + kScratchMargin);
-  return with > 0 && with == resident((stages - 1) * slotBytes + otherBytes) ? stages : stages - 1;
+  unsigned with = resident(stages * slotBytes + otherBytes + std::max(storedBytes, kScratchMargin));
+  bool isFree = !plan.outer && with > 0 && with == resident((stages - 1) * slotBytes + otherBytes);
+  return isReadInPlace || isFree ? stages : stages - 1;
 }
 
 } // namespace
@@ -123,24 +111,20 @@ std::optional<PipelinePlan> planPipeline(scf::ForOp loop, const AxisAnalysis &ax
   if (stages < 2 || hasInnerLoop(loop) || ordersAccesses(loop))
     return std::nullopt;
 
-  Planner planner(loop, roots);
-  PipelinePlan plan;
-  for (LoadOp load : loop.getOps<LoadOp>()) {
-    GlobalAccess access{load.getPtr(), load.getMask()};
-    if (isTile(load.getType()) && (requested || feedsDot(load)) &&
-        planner.readsStableMemory(load) &&
-        (access.elementBytes() << axes.getVectorBits(access).size()) >= kNarrowestCopy &&
-        planner.extend(plan.producer, {access.pointer, access.mask}))
-      plan.loads.push_back(load);
-  }
-  // A load that only the producer needs would be made twice.
-  llvm::erase_if(plan.loads, [&](LoadOp load) { return plan.producer.ops.contains(load); });
+  PipelinePlan plan{LoopSlice(loop, roots)};
+  for (Operation &op : *loop.getBody())
+    if (canCopy(&op, plan.producer, axes) && (requested || feedsDot(&op)) &&
+        plan.producer.extend(getPlace(&op)))
+      plan.loads.push_back(&op);
+  // A load that the producer itself needs would be made twice.
+  llvm::erase_if(plan.loads, [&](Operation *load) { return plan.producer.contains(load); });
   if (plan.loads.empty())
     return std::nullopt;
-  for (LoadOp load : plan.loads)
-    load->setAttr(kVectorAttr,
-                  toAttribute(load.getContext(), axes.getVectorBits(*GlobalAccess::of(load))));
-  plan.slots = chooseSlots(loop, plan.loads, std::min<int64_t>(stages, kMostStages));
+  for (Operation *load : plan.loads)
+    if (std::optional<GlobalAccess> access = GlobalAccess::of(load))
+      load->setAttr(kVectorAttr, toAttribute(load->getContext(), axes.getVectorBits(*access)));
+  plan.outer = planOuterSlice(loop, plan, roots);
+  plan.slots = chooseSlots(loop, plan, std::min<int64_t>(stages, kMostStages));
   return plan;
 }
 

@@ -2,25 +2,21 @@
 
 #pragma once
 
+#include "RunAhead.h"
+
 #include "triton/Analysis/AxisInfo.h"
-#include "triton/Analysis/PointerRoots.h"
 
 namespace mlir::triton::gpu {
 
-/// The part of a loop's body that computes some values, in this trip and in all later ones.
-struct LoopSlice {
-  DenseSet<Operation *> ops;
-  llvm::SetVector<BlockArgument> carried;
-};
-
 struct PipelinePlan {
-  /// Each has its `kVectorAttr`, as the facts behind it may not show in the rewritten loop.
-  SmallVector<LoadOp> loads;
-  /// What their addresses and masks need. It has no effect but to read memory that the loop leaves
-  /// alone, so it can run ahead.
+  /// What the loads' addresses and masks need.
   LoopSlice producer;
+  /// Each `tt.load` has its `kVectorAttr`, as the facts behind it may not show once it is copied.
+  SmallVector<Operation *> loads = {};
   /// The trips that the ring of each load holds.
   unsigned slots = 0;
+  /// For the inner loop of a flattened nest, what its first trips need of the outer loop's body.
+  std::optional<LoopSlice> outer = {};
 };
 
 /// Nothing if `loop` has no load that is safe and worthwhile to prefetch.

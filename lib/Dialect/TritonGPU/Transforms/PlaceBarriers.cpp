@@ -1,5 +1,6 @@
 #include "Hazards.h"
 
+#include "triton/Analysis/CheckLayouts.h"
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
 
 namespace mlir::triton::gpu {
@@ -44,6 +45,9 @@ Summary BarrierPlacer::summarize(Operation *op) {
   if (auto loop = dyn_cast<scf::ForOp>(op)) {
     Summary body = visit(loop.getBody(), loop);
     body.hasBarrier = false;
+    for (auto dot : loop.getOps<WarpgroupDotOp>())
+      if (dot.getOverlapsTrips())
+        addNew(body.trailing, hazards.summarize(dot).trailing);
     return body;
   }
   if (auto loop = dyn_cast<scf::WhileOp>(op)) {
@@ -100,6 +104,8 @@ Summary BarrierPlacer::visit(ArrayRef<Block *> sequence, Operation *loop) {
 
 struct PlaceBarriers : impl::PlaceBarriersPassBase<PlaceBarriers> {
   void runOnOperation() override {
+    if (failed(checkLayouts(getOperation())))
+      return signalPassFailure();
     for (FuncOp function : getOperation().getOps<FuncOp>())
       BarrierPlacer(function).visit(&function.getBody().front());
   }

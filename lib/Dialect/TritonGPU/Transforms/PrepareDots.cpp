@@ -11,7 +11,8 @@ namespace {
 struct PrepareDots : impl::PrepareDotsPassBase<PrepareDots> {
   void runOnOperation() override {
     getOperation().walk([](DotOp dot) {
-      if (!getElementTypeOrSelf(dot.getA()).isFloat(8) || getMmaFragments(dot))
+      if (!getElementTypeOrSelf(dot.getA()).isFloat(8) || getMmaFragments(dot) ||
+          suitsWarpgroups(dot))
         return;
       ImplicitLocOpBuilder builder(dot.getLoc(), dot);
       for (OpOperand &operand : dot->getOpOperands().take_front(2)) {

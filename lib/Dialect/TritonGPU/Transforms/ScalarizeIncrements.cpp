@@ -32,8 +32,20 @@ std::optional<SmallVector<OpFoldResult>> findIncrements(Value carried, Value nex
   return increments;
 }
 
+/// What the program promises of both values, and so of a variable that takes either.
+DictionaryAttr getCommonHints(Value first, Value next) {
+  NamedAttrList common;
+  Operation *one = first.getDefiningOp();
+  Operation *other = next.getDefiningOp();
+  for (StringRef name : {kDivisibilityAttr, kContiguityAttr, kConstancyAttr})
+    if (one && other && one->hasAttr(name) && one->getAttr(name) == other->getAttr(name))
+      common.set(name, one->getAttr(name));
+  return common.getDictionary(first.getContext());
+}
+
 /// Retypes `tile` as the sum so far, and gives its users `first` plus that sum.
-void rebuildFromSum(ImplicitLocOpBuilder &builder, Value tile, Value first, Type sumType) {
+void rebuildFromSum(ImplicitLocOpBuilder &builder, Value tile, Value first, Type sumType,
+                    DictionaryAttr hints) {
   SmallVector<OpOperand *> uses = llvm::to_vector(llvm::make_pointer_range(tile.getUses()));
   tile.setType(sumType);
   if (uses.empty())
@@ -42,6 +54,7 @@ void rebuildFromSum(ImplicitLocOpBuilder &builder, Value tile, Value first, Type
   Value rebuilt = isa<PointerType>(getElementTypeOrSelf(first))
                       ? Value(AddPtrOp::create(builder, first, sum))
                       : Value(arith::AddIOp::create(builder, first, sum));
+  rebuilt.getDefiningOp()->setDiscardableAttrs(hints);
   for (OpOperand *use : uses)
     use->set(rebuilt);
 }
@@ -58,10 +71,11 @@ void scalarize(scf::ForOp loop, BlockArgument carried) {
   Type sumType = builder.getIntegerType(getElementBitWidth(first.getType()));
   init->set(arith::ConstantOp::create(builder, builder.getZeroAttr(sumType)));
 
+  DictionaryAttr hints = getCommonHints(first, yielded->get());
   builder.setInsertionPointToStart(loop.getBody());
-  rebuildFromSum(builder, carried, first, sumType);
+  rebuildFromSum(builder, carried, first, sumType, hints);
   builder.setInsertionPointAfter(loop);
-  rebuildFromSum(builder, loop.getTiedLoopResult(carried), first, sumType);
+  rebuildFromSum(builder, loop.getTiedLoopResult(carried), first, sumType, hints);
 
   builder.setInsertionPoint(yielded->getOwner());
   Value sum = carried;

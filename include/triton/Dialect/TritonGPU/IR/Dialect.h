@@ -4,6 +4,7 @@
 
 #include "triton/Dialect/Triton/IR/Dialect.h"
 #include "triton/Layout/SharedLayout.h"
+#include "triton/Layout/Swizzles.h"
 #include "triton/Target/Info.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -33,6 +34,15 @@ constexpr llvm::StringLiteral kCheckedAttr = "ttg.checked";
 /// On a load whose replicas could see different values: one of them loads and tells the others.
 constexpr llvm::StringLiteral kLoadOnceAttr = "ttg.load_once";
 
+/// On a dot: a thread holds neighbouring columns of `b`, as `ldmatrix` transposes only pairs of
+/// bytes.
+constexpr llvm::StringLiteral kPairedColumnsAttr = "ttg.paired_columns";
+/// On the module: for each descriptor parameter, its tensor map's type, or unit if it has none.
+constexpr llvm::StringLiteral kDescriptorParametersAttr = "ttg.descriptor_parameters";
+/// On the module: how many tensor maps each program makes in the kernel's last parameter.
+constexpr llvm::StringLiteral kTensorMapsAttr = "ttg.tensor_maps";
+constexpr unsigned kTensorMapBytes = 128;
+
 struct SharedMemory : SideEffects::Resource::Base<SharedMemory> {
   StringRef getName() final { return "<SharedMemory>"; }
 };
@@ -46,8 +56,13 @@ struct Launch {
   unsigned numStages;
   unsigned warpBits() const { return nereid::log2Exact(numWarps); }
   unsigned numThreads() const { return numWarps * nereid::kWarpSize; }
+  unsigned maxRegisters() const {
+    return std::min(255U, nereid::TargetInfo::kRegistersPerSM / numThreads());
+  }
 };
 
+/// `type`, or for a view the tile that it shows.
+Type getTile(Type type);
 unsigned getTileBits(Type type);
 /// The bytes that one element takes in memory.
 unsigned getElementBytes(Type type);
@@ -74,6 +89,11 @@ struct GlobalAccess {
   static std::optional<GlobalAccess> of(Operation *op);
   unsigned elementBytes() const { return getElementBytes(getPointeeType(pointer.getType())); }
 };
+
+nereid::BoxLayout getBoxLayout(TensorMapType map);
+/// The `CUtensorMapDataType` for a block's elements.
+unsigned getTensorMapElementType(Type element);
+unsigned countMadeTensorMaps(ModuleOp module);
 
 BitMatrix toMatrix(ArrayRef<int32_t> columns);
 DenseI32ArrayAttr toAttribute(MLIRContext *context, ArrayRef<Bits> columns);

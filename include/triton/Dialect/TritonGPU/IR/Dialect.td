@@ -88,4 +88,10 @@ def TTG_ViewType : TTG_Type<"View", "view"> {
   let assemblyFormat = "`<` $tile `>`";
 }
 
+def TTG_TensorMapType : TTG_Type<"TensorMap", "tensor_map"> {
+  let summary = "a tensor descriptor in the form that the tensor memory accelerator reads";
+  let parameters = (ins "::mlir::RankedTensorType":$block);
+  let assemblyFormat = "`<` $block `>`";
+}
+
 #endif

@@ -29,13 +29,18 @@ def TTG_AllocOp : TTG_Op<"alloc"> {
   let summary = "Reserves shared memory until its last use";
   let description = [{
     Layout assignment sets `address`: for each tile bit, the bits that it flips in the element's
-    index. Only `ttg.view` and `ttg.async_wait` may use a buffer, so its aliases are plain to see.
+    index. A buffer is never passed on, so its aliases are plain to see. The accesses to a
+    `pipelined` one already have the waits and barriers that order them.
 
     ```mlir
     %ring = ttg.alloc : !ttg.buffer<3, tensor<128x64xf16>>
     ```
   }];
-  let arguments = (ins OptionalAttr<DenseI32ArrayAttr>:$address);
+  let arguments = (ins OptionalAttr<DenseI32ArrayAttr>:$address, UnitAttr:$pipelined);
+  let builders = [OpBuilder<(ins "Type":$tile, "unsigned":$slots), [{
+    auto plain = cast<RankedTensorType>(tile).dropEncoding();
+    build($_builder, $_state, BufferType::get(tile.getContext(), slots, plain), {}, false);
+  }]>];
   let results = (outs Res<TTG_BufferType, "", [MemAlloc<SharedMemory>]>:$result);
   let assemblyFormat = "attr-dict `:` qualified(type($result))";
   let hasVerifier = 1;
@@ -103,8 +108,7 @@ def TTG_AsyncCopyOp : TTG_Op<"async_copy", [AttrSizedOperandSegments,
   let summary = "Starts a copy from global to shared memory";
   let description = [{
     Elements that `mask` turns off become zero. If `guard` is false, nothing happens at all.
-    Whoever fills a buffer this way also orders the accesses to it, with `ttg.async_wait` and
-    barriers.
+    The buffer must be `pipelined`.
 
     ```mlir
     ttg.async_copy %p, %v mask %m if %more
@@ -139,3 +143,5 @@ def TTG_AsyncWaitOp : TTG_Op<"async_wait", [MemoryEffects<[MemWrite<SharedMemory
   let arguments = (ins I32Attr:$pending, Variadic<TTG_BufferType>:$buffers);
   let assemblyFormat = "$pending `,` $buffers attr-dict `:` qualified(type($buffers))";
 }
+
+include "triton/Dialect/TritonGPU/IR/HopperOps.td"

@@ -6,6 +6,16 @@ class TTG_Pass<string name> : Pass<name, "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::triton::gpu::TritonGPUDialect"];
 }
 
+def UseTensorMapsPass : TTG_Pass<"ttg-use-tensor-maps"> {
+  let summary = "Hands tensor descriptors to the tensor memory accelerator, where there is one";
+  let description = [{
+    A descriptor becomes a tensor map if it is used directly, for loads, stores and the reductions
+    that the hardware has, and if none of its accesses has to be ordered: the kernel does not both
+    read and write its tensor, and has no explicit barrier and no atomic that orders the program.
+    The other descriptors are left to `triton-lower-descriptors`. Changes no result.
+  }];
+}
+
 def ScalarizeIncrementsPass : TTG_Pass<"ttg-scalarize-increments"> {
   let summary = "Makes loops carry a scalar offset instead of a tile of addresses";
   let description = [{
@@ -44,8 +54,10 @@ def PipelinePass : TTG_Pass<"ttg-pipeline"> {
     Applies to the loads that feed a dot, and to all loads of a loop with `tt.num_stages`. A copy of
     the code that computes their addresses runs ahead of the loop and fills a ring of buffers, at
     one barrier a trip. A loop around a single dot also fetches each step's fragments during the
-    step before, across trips. A load stays as it is if the loop may write what it reads.
-    Changes no result.
+    step before, across trips. A `wgmma` that only accumulates runs on into the next trip, and
+    the second of two is started a trip late, so that it overlaps the work between them. In a nest
+    with `tt.flatten`, the next tile's first copies start before this tile's epilogue. A load stays
+    as it is if the loop may write what it reads. Changes no result.
 
     ```mlir
     scf.for { ttg.async_copy ...; ttg.async_commit }   // fills every slot
@@ -56,6 +68,14 @@ def PipelinePass : TTG_Pass<"ttg-pipeline"> {
       ttg.async_copy ...; ttg.async_commit
     }
     ```
+  }];
+}
+
+def StageOperandsPass : TTG_Pass<"ttg-stage-operands"> {
+  let summary = "Gives buffers to the tensor loads and warpgroup dots outside pipelined loops";
+  let description = [{
+    Each `ttg.tensor_load` becomes a copy and a wait, and each `tt.dot` that suits `wgmma` a
+    `ttg.warpgroup_dot`. Changes only the order in which floats are summed.
   }];
 }
 
@@ -82,5 +102,13 @@ def PlaceBarriersPass : TTG_Pass<"ttg-place-barriers"> {
     Separates overlapping accesses to shared memory; a load and a store through a common argument,
     unless each address belongs to one thread; atomics that order the whole program from the
     accesses that they order; and an assertion from the accesses that it guards.
+  }];
+}
+
+def PlaceWaitsPass : TTG_Pass<"ttg-place-waits"> {
+  let summary = "Lets each warpgroup dot run for as long as it can";
+  let description = [{
+    A `ttg.warpgroup_wait` goes before the first use of the result, other than as the next dot's
+    accumulator, or before the next barrier if that comes first. Changes no result.
   }];
 }

@@ -1,0 +1,155 @@
+// Matrix products on `wgmma`.
+
+#include "SharedMemory.h"
+
+#include "triton/Analysis/DotUnit.h"
+
+using namespace nereid;
+
+namespace mlir::triton::gpu {
+namespace {
+
+constexpr unsigned kAddressUnitBits = 4;
+
+/// Makes the descriptors of the pieces of one factor in shared memory.
+class Descriptors {
+public:
+  /// `origins` maps the warp bits to the tile offset at which their share of the factor starts.
+  Descriptors(Lowering &lowering, WarpgroupDotOp op, unsigned operand, const BitMatrix &origins);
+
+  Value at(Bits offset) const {
+    uint64_t units = layout.unswizzled(offset) * layout.elementBytes >> kAddressUnitBits;
+    return emit.add(start, emit.i64(int64_t(layout.descriptorFields + units)));
+  }
+  bool isTransposed() const { return layout.isTransposed; }
+
+private:
+  Emitter &emit;
+  FactorLayout layout;
+  Value start;
+};
+
+Descriptors::Descriptors(Lowering &lowering, WarpgroupDotOp op, unsigned operand,
+                         const BitMatrix &origins)
+    : emit(lowering.emit) {
+  Value view = op->getOperand(operand);
+  SharedTile tile = SharedTile::ofView(lowering, view);
+  SmallVector<FactorLayout, 2> known = getFactorLayouts(view.getType(), operand);
+  const auto *found = llvm::find_if(known, [&](const FactorLayout &candidate) {
+    return candidate.address() == tile.layout.address;
+  });
+  if (found == known.end() || tile.origin) {
+    op.emitOpError("has a factor in a shared layout that wgmma cannot read");
+    throw LoweringFailed();
+  }
+  layout = *found;
+
+  Value address = emit.add(lowering.sharedBase(), emit.i32(tile.offset));
+  Value units = emit.bitAnd(emit.lshr(address, emit.i32(kAddressUnitBits)), emit.i32(lowBits(14)));
+  for (auto [bit, origin] : llvm::enumerate(origins.getColumns())) {
+    Value isSet = emit.bitAnd(emit.lshr(lowering.warpIndex(), emit.i32(int64_t(bit))), emit.i32(1));
+    units =
+        emit.add(units, emit.mul(isSet, emit.i32(layout.unswizzled(origin) * layout.elementBytes >>
+                                                 kAddressUnitBits)));
+  }
+  if (tile.slotOffset)
+    units = emit.add(units, emit.lshr(tile.slotOffset, emit.i32(kAddressUnitBits)));
+  start = emit.resize(units, emit.getI64Type(), /*isSigned=*/false);
+}
+
+std::string getInstruction(WarpgroupDotOp op, unsigned columns, unsigned sums, bool accumulates,
+                           const std::optional<Descriptors> &a, const Descriptors &b) {
+  Type factor = getTile(op.getB().getType());
+  unsigned wordsOfA = a ? 1 : 4;
+  std::string text =
+      llvm::formatv("wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, ${7}, {8}",
+                    columns, 1U << MmaFragments::depthBits(getElementBytes(factor)),
+                    getSumTypeName(op.getType()), getFactorTypeName(getTile(op.getA().getType())),
+                    getFactorTypeName(factor), operandList(0, sums, true),
+                    operandList(sums, wordsOfA, !a), sums + wordsOfA, int(accumulates));
+  if (isa<FloatType>(getElementTypeOrSelf(factor)))
+    text += ", 1, 1";
+  if (getElementBytes(factor) == 2)
+    text += (a ? (a->isTransposed() ? ", 1" : ", 0") : "") +
+            std::string(b.isTransposed() ? ", 1" : ", 0");
+  return text + ";";
+}
+
+} // namespace
+
+void lowerWarpgroupDot(Lowering &lowering, WarpgroupDotOp op) {
+  Emitter &emit = lowering.emit;
+  Layout layout = getLayout(op);
+  MmaFragments mma = *getMmaFragments(op);
+  bool isInRegisters = isTile(op.getA().getType());
+  if (!mma.isAccumulator(layout) ||
+      (isInRegisters && getLayout(op.getA()) != mma.operandA(layout))) {
+    op.emitOpError("has layouts that its instructions cannot take");
+    throw LoweringFailed();
+  }
+  DotBits bits = getDotBits(op);
+  BitMatrix rowInA = bits.rowInA();
+  BitMatrix columnInB = bits.columnInB();
+  // The four warps of a group share one descriptor.
+  BitMatrix groups(layout.warps());
+  groups[0] = groups[1] = 0;
+  std::optional<Descriptors> a;
+  if (!isInRegisters)
+    a.emplace(lowering, op, 0, groups.then(rowInA));
+  Descriptors b(lowering, op, 1, groups.then(columnInB));
+
+  Bits columns = mma.warpgroupColumns(layout);
+  BitList values = mma.valuesOfC();
+  llvm::append_range(values, splitBits(columns & ~lowBits(3)));
+  SmallVector<Bits> pieces = subsetsOf(layout.inRegisters() & ~unionOf(values));
+  bool startsAtZero =
+      matchPattern(op.getC(), m_Zero()) || matchPattern(op.getC(), m_PosZeroFloat());
+  auto sums = llvm::map_to_vector<0>(
+      pieces, [&](Bits piece) { return wordsOf(lowering, op.getC(), piece, values); });
+  SmallVector<Type> types(ValueRange(sums.front()).getTypes());
+
+  // Every operand is ready before the fence, as nothing but `wgmma` may touch one after it.
+  unsigned stepBits = MmaFragments::depthBits(getElementBytes(getTile(op.getB().getType())));
+  SmallVector<Registers, 0> factors;
+  for (Bits step : subsetsOf(lowBits(bits.k) & ~lowBits(stepBits)))
+    for (Bits piece : pieces) {
+      factors.push_back(a ? Registers{a->at(rowInA(piece) | step)}
+                          : wordsOf(lowering, op.getA(), rowInA(piece) | step, mma.valuesOfA()));
+      factors.back().push_back(b.at(columnInB(piece) | step << bits.n));
+    }
+  emit.ptx("wgmma.fence.sync.aligned;", {}, {}, Emitter::Effects::Some);
+  for (auto [index, operands] : llvm::enumerate(factors)) {
+    Registers &sum = sums[index % pieces.size()];
+    bool accumulates = !startsAtZero || index >= pieces.size();
+    sum = emit.ptx(getInstruction(op, columns + 1, types.size(), accumulates, a, b), types,
+                   operands, Emitter::Effects::Some, accumulates ? ValueRange(sum) : ValueRange());
+  }
+  emit.ptx("wgmma.commit_group.sync.aligned;", {}, {}, Emitter::Effects::Some);
+
+  Registers elements(layout.numRegisters());
+  for (auto [piece, sum] : llvm::zip(pieces, sums))
+    scatter(elements, layout, piece, values,
+            emit.fromWords(sum, convertElementType(op.getType()), 1U << values.size()));
+  lowering.set(op, elements);
+}
+
+void lowerWarpgroupWait(Lowering &lowering, WarpgroupWaitOp op) {
+  // The sums pass through the instruction, so that LLVM cannot move their uses above it.
+  Emitter &emit = lowering.emit;
+  Registers words;
+  for (Value sum : op.getSums())
+    llvm::append_range(words, emit.toWords(lowering.getAll(sum)));
+  Registers ready =
+      emit.ptx(llvm::formatv("wgmma.wait_group.sync.aligned {0};", op.getPending()).str(),
+               ValueRange(words).getTypes(), {}, Emitter::Effects::Some, words);
+  ArrayRef<Value> rest = ready;
+  for (Value result : op.getResults()) {
+    unsigned count = getLayout(result).numRegisters();
+    size_t size = count * getElementBytes(result.getType()) / 4;
+    lowering.set(
+        result, emit.fromWords(rest.take_front(size), convertElementType(result.getType()), count));
+    rest = rest.drop_front(size);
+  }
+}
+
+} // namespace mlir::triton::gpu
