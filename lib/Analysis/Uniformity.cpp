@@ -39,7 +39,7 @@ bool preservesUniformity(Operation *op) {
             NVVM::GridDimYOp, NVVM::GridDimZOp, NVVM::BlockDimXOp>([](auto) { return true; })
       .Case([](LLVM::CallOp call) { return call->hasAttr(kPureCallAttr); })
       .Case([](LLVM::CallIntrinsicOp call) {
-        return call.getArgs().size() > 0 &&
+        return !call.getArgs().empty() &&
                llvm::none_of(call.getArgs().getTypes(), llvm::IsaPred<LLVM::LLVMPointerType>) &&
                !mentions(call.getIntrin(), {".sync"});
       })

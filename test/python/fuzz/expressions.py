@@ -92,6 +92,11 @@ class Expressions:
     def positions(self, axis, shape):
         """Integers along one axis, in the patterns that the contiguity analysis reasons about."""
         text = along(axis, shape, self.pick(0, 0, 0, 4, 16))
+        if self.chance(0.15):
+            # Quotients and remainders round toward zero, so their runs are different below it.
+            start = f"{self.pick('pid', self.small_scalar())} * {self.number(self.pick(-16, 16, -3))}"
+            text = f"(({start} + {text} - {self.number(self.pick(0, 5, 16, 64))}) {self.pick('//', '%')} "
+            text += f"{self.number(self.pick(2, 3, 4, 16, 32))})"
         for _ in range(self.pick(0, 1, 1, 2, 3)):
             operator = self.pick("+", "+", "+", "-", "*", "//", "//", "%", "%", "&", "^", "|", ">>", "<<", "min", "max")
             if operator in "+-":

@@ -153,7 +153,7 @@ class Statements(Expressions):
     def dot_loop(self):
         """The loop of a matrix product, which is what the pipeliner works on."""
         operand, total, options = self._dot_types()
-        m, n, k = self.pick(16, 32, 64, 64), self.pick(16, 32, 64), self.pick(16, 32, 32, 64)
+        m, n, k = self.pick(16, 32, 64, 64, 128), self.pick(16, 32, 64), self.pick(16, 32, 32, 64)
         depth = self.number(self.pick(0, k, 2 * k, 4 * k, 3 * k - 16, 5 * k - 3))
         counter, before, body, operands = self._name("k"), [], [], []
         for shape, axis in (((m, k), 1), ((k, n), 0)):
@@ -169,6 +169,14 @@ class Statements(Expressions):
             other = 0.0 if operand in FP8 else self.pick(0, 0, 0, 2)
             carried = self.chance(0.6)
             pointers = name if carried else f"{name} + {counter} * {strides[axis]}"
+            if self.chance(0.25):
+                sizes, starts = [self.number(self.pick(48, 128))] * 2, ["pid * 16"] * 2
+                sizes[axis], starts[axis] = f"{depth} + 16", counter
+                layout = f"[{', '.join(sizes)}], [{self.number(80)}, 1], {list(shape)}"
+                before[-1] = Statement(f"{name} = tl.make_tensor_descriptor(in_{operand.name}, {layout})")
+                body.append(Statement(f"{tile} = {name}.load([{', '.join(starts)}])"))
+                operands.append(f"tl.permute({tile}, (1, 0))" if transposed else tile)
+                continue
             body.append(Statement(f"{tile} = tl.load({pointers}{mask and f', mask={mask}, other={other}'})"))
             body += [Statement(f"{name} += {k} * {strides[axis]}")] * carried
             tile = f"-{tile}" if operand not in FP8 and self.chance(0.15) else tile

@@ -55,6 +55,8 @@ def check(program, expected, folder):
     device = triton.runtime.driver.active.get_active_torch_device()
     tensors = {name: to_torch(buffer, device) for name, buffer in program.make_buffers().items()}
     arguments = [(program.scalars | tensors)[name] for name in program.parameters]
+    if device.type == "cuda":
+        triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.int8, device=device))
     try:
         load_kernel(program.source(), folder)[(program.grid,)](*arguments, **program.options)
     except triton.OutOfResources:
