@@ -234,9 +234,14 @@ SharedLayout chooseSharedLayout(llvm::ArrayRef<SharedUser> users, unsigned eleme
     for (const SharedUser &user : users) {
       SharedAccess access = planSharedAccess(user, shared);
       cost += access.cost();
-      // Narrow values arrive paired along the first register bit; another pairing takes permutes.
-      if (elementBytes < kWordBytes && !access.covered.empty() &&
-          access.covered.front() != registersInOrder(user).front())
+      // The operands of a dot must be neighbouring registers, and narrow values are paired along
+      // the first register bit. Another order takes moves, and another pairing permutes.
+      BitList order = registersInOrder(user);
+      bool isReordered =
+          !user.preferred.empty() &&
+          llvm::ArrayRef(access.covered) != llvm::ArrayRef(order).take_front(access.covered.size());
+      if (isReordered || (elementBytes < kWordBytes && !access.covered.empty() &&
+                          access.covered.front() != order.front()))
         cost += user.layout.numRegisters() * elementBytes / kWordBytes;
     }
     if (cost < lowest) {

@@ -10,6 +10,14 @@ namespace {
 
 Value isFirstThread(Emitter &emit) { return threadIdMatches(emit, ~Bits(0)); }
 
+/// The same thread, in the form that tells `ptxas` that only one lane of a warp issues a bulk copy.
+Value isElected(Lowering &lowering) {
+  Emitter &emit = lowering.emit;
+  Value inWarp =
+      emit.ptx("elect.sync _|$0, -1;", emit.getI1Type(), {}, Emitter::Effects::Some).front();
+  return emit.bitAnd(emit.icmp(LLVM::ICmpPredicate::eq, lowering.warpIndex(), emit.i32(0)), inWarp);
+}
+
 Address startOf(Lowering &lowering, Value view) {
   return SharedTile::ofView(lowering, view).address(lowering, BitMatrix(), 0);
 }
@@ -119,7 +127,7 @@ void lowerMakeTensorMap(Lowering &lowering, MakeTensorMapOp op) {
 
 void lowerTensorCopy(Lowering &lowering, TensorCopyOp op) {
   Emitter &emit = lowering.emit;
-  Value runs = emit.bitAnd(isFirstThread(emit), lowering.get(op.getGuard()));
+  Value runs = emit.bitAnd(isElected(lowering), lowering.get(op.getGuard()));
   Address signal = startOf(lowering, op.getSignal());
   ptxIf(emit, runs,
         "mbarrier.arrive.expect_tx.shared::cta.b64 _, " + signal.text(0) + ", " +
@@ -140,12 +148,13 @@ void lowerTensorStore(Lowering &lowering, TensorStoreOp op) {
       llvm::formatv("cp{0}.async.bulk.tensor.{1}d.global.shared::cta{2}.bulk_group ",
                     op.getKind() ? ".reduce" : "", op.getIndices().size(),
                     op.getKind() ? "." + stringifyEnum(*op.getKind()).str() : "");
-  copyBoxes(lowering, isFirstThread(emit), op.getMap(), op.getIndices(), op.getView(), {},
+  Value runs = isElected(lowering);
+  copyBoxes(lowering, runs, op.getMap(), op.getIndices(), op.getView(), {},
             [&](StringRef shared, StringRef tensor) {
               return (opcode + tensor + ", " + shared + ";").str();
             });
-  ptxIf(emit, isFirstThread(emit), "cp.async.bulk.commit_group;", {}, {});
-  ptxIf(emit, isFirstThread(emit), "cp.async.bulk.wait_group.read 0;", {}, {});
+  ptxIf(emit, runs, "cp.async.bulk.commit_group;", {}, {});
+  ptxIf(emit, runs, "cp.async.bulk.wait_group.read 0;", {}, {});
 }
 
 void lowerSignalInit(Lowering &lowering, SignalInitOp op) {

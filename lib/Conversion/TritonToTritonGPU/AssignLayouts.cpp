@@ -172,25 +172,31 @@ bool hasRoomForFactors(DotOp dot) {
   return registers <= Launch(dot).maxRegisters();
 }
 
-/// Gives each factor that reaches `dot` through shared memory a buffer of its own. Both are then
-/// stored before one barrier, and their fragments are loaded as the dot needs them.
-void stageFactors(DotOp dot, bool loadsOutsideLoop) {
-  for (OpOperand &use : dot->getOpOperands().take_front(2)) {
-    auto convert = use.get().getDefiningOp<ConvertLayoutOp>();
-    if (!convert || !convert->hasOneUse() || !getScratchBytes(convert))
-      continue;
+/// Gives each factor that reaches its dots through shared memory a buffer of its own. Both factors
+/// are then stored before one barrier, and their fragments are loaded as the dot needs them.
+void stageFactors(FuncOp function) {
+  llvm::MapVector<ConvertLayoutOp, bool> keptInRegisters;
+  function.walk([&](DotOp dot) {
+    for (Value factor : {dot.getA(), dot.getB()})
+      if (auto convert = factor.getDefiningOp<ConvertLayoutOp>();
+          convert && getScratchBytes(convert) &&
+          llvm::all_of(convert->getUsers(), llvm::IsaPred<DotOp>))
+        keptInRegisters.insert({convert, true}).first->second &= hasRoomForFactors(dot);
+  });
+  for (auto [convert, isKept] : keptInRegisters) {
     // The barrier that ends a pipeline's prologue can serve this store too.
     Operation *place = convert;
     while (isa_and_nonnull<BarrierOp, AsyncWaitOp, LocalLoadOp>(place->getPrevNode()) &&
            place->getPrevNode() != convert.getSrc().getDefiningOp())
       place = place->getPrevNode();
     ImplicitLocOpBuilder builder(convert.getLoc(), place);
-    Value buffer = AllocOp::create(builder, convert.getType(), 1);
-    Value view = ViewOp::create(builder, buffer, Value());
+    Value view = ViewOp::create(builder, AllocOp::create(builder, convert.getType(), 1), Value());
     LocalStoreOp::create(builder, convert.getSrc(), view);
-    builder.setInsertionPoint(loadsOutsideLoop ? convert->getBlock()->findAncestorOpInBlock(*dot)
-                                               : dot);
-    use.set(LocalLoadOp::create(builder, convert.getType(), view));
+    for (OpOperand &use : llvm::make_early_inc_range(convert->getUses())) {
+      Operation *dot = use.getOwner();
+      builder.setInsertionPoint(isKept ? convert->getBlock()->findAncestorOpInBlock(*dot) : dot);
+      use.set(LocalLoadOp::create(builder, convert.getType(), view));
+    }
     convert.erase();
   }
 }
@@ -204,12 +210,10 @@ void chooseAddresses(AllocOp alloc) {
   for (Operation *user : alloc->getUsers())
     if (auto view = dyn_cast<ViewOp>(user))
       for (Operation *access : view->getUsers()) {
-        if (isa<TensorCopyOp, SignalWaitOp, TensorStoreOp>(access))
+        if (isa<WarpgroupDotOp>(access))
+          required = getRequiredLayouts(view);
+        if (!isa<LocalLoadOp, LocalStoreOp, AsyncCopyOp>(access))
           continue;
-        if (auto dot = dyn_cast<WarpgroupDotOp>(access)) {
-          required = getFactorLayouts(view.getType(), dot.getB() == view.getResult());
-          continue;
-        }
         SharedUser seen = getSharedUser(access);
         BitMatrix map = view.getMap();
         seen.layout = seen.layout.mapped(map, getTileBits(tile));
@@ -245,10 +249,7 @@ struct AssignLayouts : impl::AssignLayoutsPassBase<AssignLayouts> {
       markVectors(function, axes, launch.target);
       LayoutGraph graph(function);
       Materializer(graph, solveLayouts(graph, CostModel(graph, axes, launch))).run();
-      SmallVector<std::pair<DotOp, bool>> dots;
-      function.walk([&](DotOp dot) { dots.emplace_back(dot, hasRoomForFactors(dot)); });
-      for (auto [dot, hasRoom] : dots)
-        stageFactors(dot, hasRoom);
+      stageFactors(function);
       function.walk(chooseAddresses);
     }
   }

@@ -41,6 +41,38 @@ Cost countBlocks(const AxisInfo &address, Bits bits, uint64_t bytes) {
                                    [&](Bits bit) { return distance(address, bit) >= bytes; });
 }
 
+Cost ofSharedAccess(Operation *op, const Layout &layout, const Launch &launch) {
+  auto store = dyn_cast<LocalStoreOp>(op);
+  unsigned bytes = getElementBytes(store ? store.getSrc().getType() : op->getResult(0).getType());
+  // Most buffers are laid out afterwards to suit their accesses, but `wgmma` has its own layouts.
+  Cost cost = layout.numRegisters() * bytes * 3 / 8;
+  if (SmallVector<FactorLayout, 2> required = getRequiredLayouts(op->getOperands().back());
+      !required.empty())
+    cost = std::ranges::min(llvm::map_to_vector(required, [&](const FactorLayout &shared) {
+      return planSharedAccess({layout, launch.target.hasStmatrix}, {shared.address(), bytes})
+          .cost();
+    }));
+  return cost;
+}
+
+/// For storing a tile whose rows run along its last axis to a buffer whose rows do not: a thread
+/// holds a block that it can move in words both ways, and a quarter warp fills a row of banks.
+Layout transposingLayout(const FactorLayout &shared, unsigned warpBits) {
+  unsigned tileBits = shared.unswizzled.size();
+  BitList inRow(shared.unswizzled.transposed(tileBits).getColumns().take_front(
+      log2Exact(shared.swizzleBytes / shared.elementBytes)));
+  unsigned vectorBits = log2Exact(kVectorBytes / shared.elementBytes);
+  unsigned spare = std::max<int>(0, tileBits - kLaneBits - warpBits);
+  unsigned down = std::min({spare, 2U, vectorBits});
+  Bits block =
+      unionOf(ArrayRef(inRow).take_front(down)) | lowBits(std::min(spare - down, vectorBits));
+  BitList order = splitBits(block);
+  for (Bits bit : llvm::concat<Bits>(inRow, splitBits(lowBits(tileBits))))
+    if (!llvm::is_contained(order, bit))
+      order.push_back(bit);
+  return Layout::blocked(order, std::popcount(block), warpBits);
+}
+
 Cost ofCombining(Operation *op, const Layout &layout) {
   Bits axis = getCombinedAxis(op);
   // A scan keeps a total for each run of registers, and a reduction one for them all.
@@ -53,6 +85,13 @@ Cost ofCombining(Operation *op, const Layout &layout) {
 }
 
 } // namespace
+
+SmallVector<FactorLayout, 2> getRequiredLayouts(Value view) {
+  for (OpOperand &use : view.getUses())
+    if (isa<WarpgroupDotOp>(use.getOwner()))
+      return getFactorLayouts(view.getType(), use.getOperandNumber());
+  return {};
+}
 
 bool hasFlexibleResult(const Node &node, const Layout &layout) {
   return isa_and_nonnull<ReduceOp>(node.op) && crossesWarps(layout, getCombinedAxis(node.op));
@@ -88,7 +127,7 @@ Cost CostModel::ofNode(unsigned index, const Layout &layout) const {
   else if (isa<ReduceOp, ScanOp>(op))
     cost = ofCombining(op, layout);
   else if (isa<LocalLoadOp, LocalStoreOp>(op))
-    cost = cost * getElementBytes(node.ports[0].value.getType()) * 3 / 8;
+    cost = ofSharedAccess(op, layout, launch);
   else if (isa<WarpgroupDotOp>(op)) // Each instruction reads its 64 rows of `a` anew.
     cost = (cost << getDotBits(op).k) / 16 * (getMmaFragments(op)->warpgroupColumns(layout) + 65) /
            (getMmaFragments(op)->warpgroupColumns(layout) + 1);
@@ -154,6 +193,11 @@ SmallVector<Layout> CostModel::wishes(unsigned index, const Layout &current) con
   if (isa<ReduceOp, ScanOp>(op)) {
     Bits axis = getCombinedAxis(op);
     return {moveOffAxis(current, axis, ~lowBits(kLaneBits)), moveOffAxis(current, axis, ~Bits(0))};
+  }
+  if (auto store = dyn_cast<LocalStoreOp>(op)) {
+    SmallVector<FactorLayout, 2> required = getRequiredLayouts(store.getView());
+    return required.size() == 1 ? SmallVector{transposingLayout(required[0], launch.warpBits())}
+                                : SmallVector<Layout>();
   }
   unsigned spare = std::max<int>(0, node.tileBits - kLaneBits - launch.warpBits());
   BitList order = splitBits(lowBits(node.tileBits));

@@ -1,4 +1,5 @@
-// What each choice of layouts costs, in issue slots of one warp, and which choices are worth trying.
+// What each choice of layouts costs, in issue slots of one warp, and which choices are worth
+// trying.
 
 #pragma once
 
@@ -31,6 +32,9 @@ private:
   const AxisAnalysis &axes;
   const Launch &launch;
 };
+
+/// The layouts, one of which the buffer behind `view` must have because `wgmma` reads that view.
+SmallVector<nereid::FactorLayout, 2> getRequiredLayouts(Value view);
 
 /// Whether `node` is a reduction that can deliver its result in any layout.
 bool hasFlexibleResult(const Node &node, const Layout &layout);
