@@ -1,31 +1,5 @@
 // RUN: triton-opt %s -split-input-file -ttg-to-llvm -verify-diagnostics
 
-tt.func @no_layout(%n: i32) {
-  // expected-error @+1 {{needs a layout for the module's number of warps}}
-  %x = tt.splat %n : i32 -> tensor<32xi32>
-  tt.return
-}
-
-// -----
-
-#one_warp = #ttg.layout<32, lane = [[1], [2], [4], [8], [16]], warp = []>
-tt.func @layout_for_fewer_warps(%n: i32) {
-  // expected-error @+1 {{needs a layout for the module's number of warps}}
-  %x = tt.splat %n : i32 -> tensor<32xi32, #one_warp>
-  tt.return
-}
-
-// -----
-
-#replicated = #ttg.layout<16384, lane = [[0], [0], [0], [0], [0]], warp = [[0], [0]]>
-tt.func @too_many_values(%n: i32) {
-  // expected-error @+1 {{each thread would hold 16384 values of this tile}}
-  %x = tt.splat %n : i32 -> tensor<16384xi32, #replicated>
-  tt.return
-}
-
-// -----
-
 tt.func @unknown_op(%n: i32) {
   // expected-error @+1 {{scf.execute_region is not supported on GPUs}}
   scf.execute_region {

@@ -9,7 +9,7 @@ tt.func @on_request(%x: !tt.ptr<f16> {tt.divisibility = 16 : i32}, %out: !pointe
   %range = tt.make_range {start = 0 : i32, end = 512 : i32} : !ints
   %base = tt.splat %x : !tt.ptr<f16> -> !pointers
   %p = tt.addptr %base, %range : !pointers, !ints
-  // CHECK: %[[RING:.*]] = ttg.alloc : !ttg.buffer<{{[23]}}, tensor<512xf16>>
+  // CHECK: %[[RING:.*]] = ttg.alloc {pipelined{{.*}} : !ttg.buffer<{{[23]}}, tensor<512xf16>>
   // CHECK: scf.for
   // CHECK: ttg.async_copy {{.*}} if
   // CHECK-NEXT: ttg.async_commit

@@ -107,6 +107,11 @@ def test_an_offset_that_wraps_is_not_derived_from_its_neighbour():
     check_indices(["(r - 256) << 23"], 0, 0)
 
 
+@pytest.mark.parametrize("a", [-48, 48])
+def test_a_negative_stride_is_no_overflow(a):
+    check_indices(["(r + pid * a) % 64", "(r + a * pid) // 16"], a, 0)
+
+
 @pytest.mark.parametrize("order", ["<", "<=", ">", ">="])
 def test_masks_with_their_limit_before_within_and_behind_a_tile(order):
     counters = ["(r + a)", "(r + a).to(tl.uint32)", "(r + a).to(tl.int64)"]

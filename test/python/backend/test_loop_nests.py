@@ -84,3 +84,24 @@ def test_attention(seed, target):
             higher = peak.maximum(scores.amax(1, keepdim=True))
             total = total.where(higher == peak, -total) + (scores - higher) @ v.split(n)[blocks].float()
             peak = higher
+
+
+@triton.jit
+def two_products_a_tile(A, B, C, tiles, trips):
+    """The second loop starts from the first's result, and the outer loop carries an address."""
+    tile = offsets((64, 64))
+    for i in tl.range(tiles, flatten=True):
+        total = tl.zeros((64, 64), tl.float32)
+        for k in range(trips):
+            total = tl.dot(tl.load(A + k * 4096 + tile), tl.load(B + k * 4096 + tile), total)
+        for k in range(i):
+            total = tl.dot(tl.load(B + k * 4096 + tile).T, tl.load(A + tile), total)
+        tl.store(C + i * 4096 + tile, total)
+        A += 4096
+
+
+@pytest.mark.parametrize("target", ["sm_80", "sm_90"], indirect=True)
+def test_two_loops_in_one_flattened_nest(target):
+    a, b = ints((5, 64, 64), -3, 4, torch.float32), ints((3, 64, 64), -3, 4, torch.float32, 1)
+    two_products_a_tile[(1,)](dev(a.half()), dev(b.half()), c := blank((3, 64, 64), torch.float32), 3, 3)
+    same(c, torch.stack([(a[i : i + 3] @ b).sum(0) + (b[:i].mT @ a[i]).sum(0) for i in range(3)]))

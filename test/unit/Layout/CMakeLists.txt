@@ -10,6 +10,7 @@ nereid_unit_test(NereidLayoutTests
     LayoutTest.cpp
     MinimumCutTest.cpp
     SharedLayoutTest.cpp
+    SwizzlesTest.cpp
     TargetInfoTest.cpp
     WarpConversionTest.cpp
   LINK NereidLayout NereidTargetInfo)

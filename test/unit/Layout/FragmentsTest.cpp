@@ -148,6 +148,35 @@ TEST(MmaFragments, WarpsCannotDivideAnInstruction) {
   EXPECT_FALSE(mma.isAccumulator(sum.with(0, dot.columnOfC(0))));
 }
 
+TEST(MmaFragments, PairedColumnsAreTwoInterleavedInstructions) {
+  Instruction isa{1};
+  MmaFragments mma(DotBits({16, 32}, {32, 16}), 1, MmaFragments::Form::PairedColumns);
+  Layout sum = mma.accumulators(0).front();
+  auto even = [](Place place) { return Place{place.row, 2 * place.column}; };
+  expectFragment(sum, mma.valuesOfC(), 4, 16, 16,
+                 [&](unsigned lane, unsigned i) { return even(Instruction::c(lane, i)); });
+  expectFragment(mma.operandB(sum), mma.valuesOfB(), 8, 32, 16,
+                 [&](unsigned lane, unsigned i) { return even(isa.b(lane, i)); });
+}
+
+TEST(MmaFragments, AWarpgroupHolds64RowsOfConsecutiveColumns) {
+  for (unsigned m : {64, 256})
+    for (unsigned n : {8, 64, 512})
+      for (unsigned warpBits : {2, 3, 4}) {
+        MmaFragments mma(DotBits({m, 16}, {16, n}), 2, MmaFragments::Form::Warpgroup);
+        ASSERT_FALSE(mma.accumulators(warpBits).empty());
+        for (const Layout &sum : mma.accumulators(warpBits)) {
+          SCOPED_TRACE(testing::PrintToString(sum));
+          expectFragment(sum, mma.valuesOfC(), 4, m, n, Instruction::c);
+          for (unsigned warp : llvm::seq(4U))
+            EXPECT_EQ(sum.threads()(warp * kWarpSize), warp * 16 * n);
+          unsigned columns = mma.warpgroupColumns(sum) + 1;
+          EXPECT_TRUE(std::has_single_bit(columns) && columns >= 8 && columns <= std::min(n, 256U));
+          EXPECT_EQ(sum.inWarps() & (columns - 1), 0U);
+        }
+      }
+}
+
 TEST(MmaFragments, AResultIsAlreadyTheNextDotsFirstHalfPrecisionFactor) {
   DotBits dot({64, 64}, {64, 64});
   MmaFragments mma(dot, 2);
