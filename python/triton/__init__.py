@@ -1,11 +1,11 @@
 """Nereid, an independent compiler for the Triton language."""
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
 __version__ = "3.6.0+nereid.1"
 
 from . import knobs, runtime
+from ._lazy import import_submodule
 from .errors import TritonError
 from .runtime import (
     Config,
@@ -61,8 +61,7 @@ __all__ = [
     "tools",
 ]
 
-# These are imported on first use, so that a program pays only for what it needs.
-_LAZY_MODULES = ("backends", "compiler", "language", "sim", "testing", "tools")
+# These and the other subpackages are imported on first use, so that a program pays only for what it needs.
 _LAZY_NAMES = {
     "AsyncCompileMode": "runtime.async_compile",
     "CompilationError": "compiler",
@@ -73,12 +72,10 @@ _LAZY_NAMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in _LAZY_MODULES:
-        return importlib.import_module(f"{__name__}.{name}")
     if name in _LAZY_NAMES:
-        value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_LAZY_NAMES[name]}"), name)
+        value = globals()[name] = getattr(import_submodule(__name__, _LAZY_NAMES[name]), name)
         return value
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_submodule(__name__, name)
 
 
 def __dir__() -> list[str]:

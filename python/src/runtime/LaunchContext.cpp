@@ -40,10 +40,10 @@ std::shared_ptr<const LaunchContext> LaunchContext::current() {
   do
     context->environment.push_back(*variable);
   while (*variable++);
-  py::tuple parts = py::module_::import("triton.runtime.launch").attr("launch_context")();
-  context->currentDevice = parts[0];
-  context->currentStream = parts[1];
-  context->launchWithHooks = parts[2];
+  context->object = py::module_::import("triton.runtime.context").attr("LaunchContext")();
+  context->currentDevice = context->object.attr("current_device");
+  context->currentStream = context->object.attr("current_stream");
+  context->launchWithHooks = context->object.attr("launch_with_hooks");
   latest() = context;
   return context;
 }

@@ -10,12 +10,13 @@
 
 namespace nereid::python {
 
-/// Made by `triton.runtime.launch.launch_context`, and again after any setting or environment
-/// variable has changed.
+/// A `triton.runtime.context.LaunchContext`, made again after any setting or environment variable
+/// has changed.
 struct LaunchContext {
   static std::shared_ptr<const LaunchContext> current();
   static void invalidate();
 
+  py::object object;
   py::object currentDevice;
   py::object currentStream;
   /// None, or what launches in our place while there are launch hooks.

@@ -62,7 +62,7 @@ static void defineLaunches(py::module_ &module) {
       "device"_a, "function"_a, "slots"_a, "make_scratch"_a, "explain_failure"_a);
   module.def("make_dispatcher", makeDispatcher, "name"_a, "params"_a, "options"_a,
              "pre_run_hooks"_a, "resolve"_a);
-  module.def("launch_context_serial", [] { return LaunchContext::current()->serial; });
+  module.def("current_launch_context", [] { return LaunchContext::current()->object; });
   module.def("invalidate_launch_context", LaunchContext::invalidate);
 }
 

@@ -136,6 +136,10 @@ class Compilation:
         # PyTorch passes one more pointer if the field so much as exists.
         if result["global_scratch_size"]:
             metadata |= {name: result[name] for name in ("global_scratch_size", "global_scratch_align")}
+        # PyTorch's static launcher would pass a host descriptor as a later upstream release lays it out. It leaves
+        # any kernel that asks for profiling memory to our launcher.
+        if any(str(kind).startswith("tensordesc") for kind in source.signature.values()):
+            metadata["profile_scratch_size"] = 1
         return store.Entry(metadata, {"ttir": result["ttir"].encode(), "ptx": ptx, "cubin": assembly.cubin})
 
 

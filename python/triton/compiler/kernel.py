@@ -8,10 +8,12 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from .. import knobs
+from .._C import libruntime
 from ..backends.compiler import GPUTarget
-from ..backends.simulator import SimulatorDriver, TorchCpuDriver
+from ..backends.nvidia.ptxas import save_ptx
+from ..backends.simulator import TorchCpuDriver
 from ..runtime.allocation import allocate_scratch
-from ..runtime.driver import driver
+from ..runtime.context import LaunchContext, current_context
 from ..runtime.errors import OutOfResources
 from . import store
 from .code import AsmDict
@@ -76,20 +78,18 @@ class CompiledKernel:
         self.kernel: bytes = self.asm["cubin"]
         self.n_regs: int = metadata.n_regs
         self.n_spills: int = metadata.n_spills
-        #: The loaded function and its launcher on each device.
-        self.module: dict[Any, tuple[Any, Any]] | None = None
+        #: The function's handle and its launcher on each device.
+        self.module: dict[Any, tuple[int, Any]] | None = None
         #: The `CUfunction` on the device where it was last loaded.
         self.function: int | None = None
 
-    def _driver(self) -> Any:
-        if self.metadata.target.backend == "cpu":
-            return TorchCpuDriver.shared()
-        return driver.default if isinstance(driver.active, TorchCpuDriver) else driver.active
+    def _context(self) -> LaunchContext:
+        return LaunchContext(TorchCpuDriver.shared()) if self.metadata.target.backend == "cpu" else current_context()
 
     def _init_handles(self) -> None:
         """Load the kernel onto the current device, and make `function` and `run` refer to it there."""
-        active = self._driver()
-        self.run = self.launcher(active, active.get_current_device())
+        context = self._context()
+        self.run = self.launcher(context, context.current_device())
 
     @functools.cached_property
     def run(self) -> Any:
@@ -97,17 +97,17 @@ class CompiledKernel:
         self._init_handles()
         return self.run
 
-    def launcher(self, active: Any, ordinal: int) -> Any:
-        device = active.open_device(ordinal)
+    def launcher(self, context: LaunchContext, ordinal: int) -> Any:
+        device = context.open_device(ordinal)
         if self.module is None:
             self.module = {}
         if device not in self.module:
-            self._check_fit(active, ordinal)
+            self._check_fit(context.driver.get_device_properties(ordinal))
             self._notify(knobs.runtime.kernel_load_start_hook, None)
-            loaded = self._load(device, isinstance(active, SimulatorDriver))
-            self._notify(knobs.runtime.kernel_load_end_hook, self.module.setdefault(device, loaded)[0])
-        function, launcher = self.module[device]
-        self.function = function.handle
+            function, launcher = self._load(device, context.simulated)
+            self.module.setdefault(device, (function.handle, launcher))
+            self._notify(knobs.runtime.kernel_load_end_hook, function)
+        self.function, launcher = self.module[device]
         return launcher
 
     def _notify(self, hook: Any, function: Any) -> None:
@@ -115,8 +115,7 @@ class CompiledKernel:
             handles = (None, None) if function is None else (function.module_handle, function.handle)
             hook(*handles, self.name, self.metadata_group, self.hash)
 
-    def _check_fit(self, active: Any, ordinal: int) -> None:
-        limits = active.get_device_properties(ordinal)
+    def _check_fit(self, limits: dict[str, int]) -> None:
         if self.metadata.shared > limits["max_shared_mem"]:
             raise OutOfResources(self.metadata.shared, limits["max_shared_mem"], "shared memory")
         # A warp's registers are allocated in units of 256.
@@ -126,8 +125,6 @@ class CompiledKernel:
             raise OutOfResources(self.metadata.num_warps * 32, most_threads, "threads")
 
     def _load(self, device: Any, simulated: bool) -> tuple[Any, Any]:
-        from .._C import libruntime
-
         metadata, ptx = self.metadata, self.asm["ptx"]
         try:
             function = device.load(
@@ -164,23 +161,26 @@ class CompiledKernel:
         if not 1 <= len(grid) <= 3:
             raise ValueError(f"a grid has one to three sizes, not {len(grid)}")
         sizes = (*grid, 1, 1)[:3]
-        active = self._driver()
 
         def launch(*args: Any, stream: int | None = None) -> None:
-            device = active.get_current_device()
-            run = self.launcher(active, device)
+            context = self._context()
+            device = context.current_device()
+            run = self.launcher(context, device)
             if stream is None:
-                stream = active.get_current_stream(device)
-            args = self._with_constants(args)
-            hooks = knobs.runtime.launch_enter_hook, knobs.runtime.launch_exit_hook
-            run(*sizes, stream, self.function, None, self.launch_metadata(sizes, stream, *args), *hooks, *args)
+                stream = context.current_stream(device)
+            if len(args) != len(self.src.signature):
+                args = self._with_constants(args)
+            if context.launch_with_hooks is None:
+                run(*sizes, stream, None, None, None, None, None, *args)
+            else:
+                context.launch_with_hooks(self, run, sizes, stream, args)
 
         return launch
 
     def _with_constants(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
         """Callers may leave out all of the `tl.constexpr` arguments."""
         kinds = self.src.signature.values()
-        if len(args) == len(kinds) or len(args) != sum(kind != "constexpr" for kind in kinds):
+        if len(args) != sum(kind != "constexpr" for kind in kinds):
             return args
         given = iter(args)
         return tuple(None if kind == "constexpr" else next(given) for kind in kinds)
@@ -192,7 +192,4 @@ class CompiledKernel:
 
 
 def _driver_failure(name: str, ptx: str, words: str) -> Exception:
-    from .._C import libruntime
-    from ..backends.nvidia.ptxas import save_ptx
-
     return libruntime.DeviceError(f"{words}\nThe PTX of the kernel {name} is saved as {save_ptx(ptx.encode(), name)}")

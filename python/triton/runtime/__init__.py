@@ -1,5 +1,8 @@
 """Everything between a kernel's launch and the device."""
 
+from typing import Any
+
+from .._lazy import import_submodule
 from .autotuner import Autotuner, Config, Heuristics, autotune, heuristics
 from .driver import driver
 from .errors import InterpreterError, OutOfResources
@@ -21,3 +24,7 @@ __all__ = [
     "heuristics",
     "reinterpret",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    return import_submodule(__name__, name)

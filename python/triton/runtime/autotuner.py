@@ -16,7 +16,7 @@ from . import async_compile
 from .config import Config
 from .derived_arguments import Heuristics, heuristics
 from .errors import AutotunerError, OutOfResources, PTXASError
-from .jit import JITFunction, KernelInterface
+from .jit import JITFunction, KernelInterface, run_inner
 from .progress import ProgressBar
 from .source import JITCallable
 from .wrappers import TensorWrapper
@@ -107,14 +107,16 @@ class Autotuner(KernelInterface[Any]):
         #: While tuning, the positional arguments by name.
         self.nargs: dict[str, Any] = {}
         self.restore_copies: dict[str, Any] = {}
-        self._context_serial = 0
+        self._positions = {name: position for position, name in enumerate(arg_names)}
+        self._context: Any = None
         self._simulated: int | None = None
         self._other_caches: dict[int | None, dict[tuple[Any, ...], Config]] = {}
 
     def run(self, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
         config = self.configs[0]
         if len(self.configs) > 1:
-            self._follow_device()
+            if (context := self._current_context()) is not self._context:
+                self._follow_device(context)
             key = self._key(args, kwargs)
             config = self.cache.get(key) or self._tune(key, args, kwargs | {"grid": grid, "warmup": False})
         self.best_config = config
@@ -123,7 +125,7 @@ class Autotuner(KernelInterface[Any]):
             chosen = self._without_conflicts(config, kwargs)
         if config.pre_hook is not None:
             config.pre_hook(dict(zip(self.arg_names, args, strict=False)) | kwargs | chosen)
-        return self.fn.run(*args, grid=grid, warmup=warmup, **kwargs, **chosen)
+        return run_inner(self.fn, grid, warmup)(*args, **kwargs, **chosen)
 
     def warmup(self, *args: Any, grid: Any, **kwargs: Any) -> list[Any]:
         """Compile every configuration that pruning leaves, and launch none."""
@@ -137,27 +139,37 @@ class Autotuner(KernelInterface[Any]):
             self.fn.warmup(*args, grid=grid, **kwargs, **self._without_conflicts(config, kwargs)) for config in configs
         ]
 
-    def _follow_device(self) -> None:
+    @cached_property
+    def _current_context(self) -> Callable[[], Any]:
+        from .context import current_context
+
+        return current_context
+
+    def _follow_device(self, context: Any) -> None:
         """Keeps the choices that were made in the simulator apart from those made on a GPU."""
-        from .._C import libruntime
-
-        if (serial := libruntime.launch_context_serial()) == self._context_serial:
-            return
-        from ..backends.simulator import SimulatorDriver
-        from .launch import launch_driver
-
-        active = launch_driver()
-        simulated = int(active.get_current_target().arch) if isinstance(active, SimulatorDriver) else None
-        if self._context_serial and simulated != self._simulated:
+        simulated = int(context.driver.get_current_target().arch) if context.simulated else None
+        if self._context is not None and simulated != self._simulated:
             self._other_caches[self._simulated] = self.cache
             self.cache = self._other_caches.pop(simulated, {})
-        self._context_serial, self._simulated = serial, simulated
+        self._context, self._simulated = context, simulated
 
     def _key(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         """The values of the key arguments, then the type of every tensor."""
-        named = dict(zip(self.arg_names, args, strict=False), **kwargs)
-        values = [named[name] for name in self.keys if name in named]
-        return *values, *[value.dtype for value in named.values() if hasattr(value, "dtype")]
+        key = []
+        for name in self.keys:
+            if name in kwargs:
+                key.append(kwargs[name])
+            elif (position := self._positions.get(name, len(args))) < len(args):
+                key.append(args[position])
+        for value in (*args, *kwargs.values()):
+            if type(value) is not int and (dtype := getattr(value, "dtype", None)) is not None:
+                key.append(dtype)
+        return tuple(key)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = self.__dict__ | {"_context": None}
+        state.pop("_current_context", None)
+        return state
 
     def _without_conflicts(self, config: Config, kwargs: dict[str, Any]) -> dict[str, Any]:
         if conflicts := kwargs.keys() & config.all_kwargs().keys():

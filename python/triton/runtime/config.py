@@ -43,9 +43,10 @@ class Config:
     def all_kwargs(self) -> dict[str, Any]:
         """The keywords that a launch in this configuration gets."""
         keywords = dict(self.kwargs)
-        for name in _OPTIONS:
-            if (value := getattr(self, name)) is not None:
-                keywords[name] = value
+        values = self.num_warps, self.num_ctas, self.num_stages, self.maxnreg, self.ir_override
+        for index, value in enumerate(values):
+            if value is not None:
+                keywords[_OPTIONS[index]] = value
         return keywords
 
     def __str__(self) -> str:

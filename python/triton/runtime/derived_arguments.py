@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .jit import KernelInterface
+from .jit import KernelInterface, run_inner
 
 Rule = Callable[[dict[str, Any]], Any]
 
@@ -22,7 +22,7 @@ class Heuristics(KernelInterface[Any]):
         known = dict(zip(self.arg_names, args, strict=False), grid=grid, warmup=warmup) | kwargs
         for name, rule in self.values.items():
             known[name] = kwargs[name] = rule(known)
-        return self.fn.run(*args, grid=grid, warmup=warmup, **kwargs)
+        return run_inner(self.fn, grid, warmup)(*args, **kwargs)
 
 
 def heuristics(values: Mapping[str, Rule]) -> Callable[[Any], Heuristics]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from .constexpr_function import BoundConstexprFunction, ConstexprFunction, constexpr_function
@@ -167,6 +167,13 @@ class JITFunction(JITCallable, KernelInterface[T]):
 
 
 _RUN = JITFunction.run
+
+
+def run_inner(kernel: Any, grid: Any, warmup: bool) -> Callable[..., Any]:
+    """`kernel.run` for a decorator that wraps it, which spares a plain launch from repacking its arguments."""
+    if type(kernel) is JITFunction and not warmup:
+        return kernel[grid]
+    return partial(kernel.run, grid=grid, warmup=warmup)
 
 
 @overload

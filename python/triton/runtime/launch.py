@@ -14,19 +14,16 @@ from .. import knobs
 from .._C import libruntime
 from ..backends.compiler import BaseBackend, GPUTarget
 from ..backends.nvidia.options import OPTION_NAMES
-from ..backends.simulator import TorchCpuDriver
 from ..compiler.compiler import Compilation, make_backend
 from ..compiler.sources import ASTSource
 from . import async_compile, jit_hooks
+from .context import current_context, launch_driver
 from .dependencies import Capture, Guard
-from .driver import driver
 from .specialization import Specialization
 
 if TYPE_CHECKING:
     from ..compiler.kernel import CompiledKernel
     from .jit import JITFunction
-
-knobs.observers.append(libruntime.invalidate_launch_context)
 
 
 class DeviceCache(NamedTuple):
@@ -42,24 +39,6 @@ class DeviceCache(NamedTuple):
     def for_active_device() -> DeviceCache:
         target = launch_driver().get_current_target()
         return DeviceCache({}, {}, target, make_backend(target), None)
-
-
-def launch_driver() -> Any:
-    """Inductor leaves its CPU driver active after compiling for the CPU, which must not take launches off the GPU."""
-    active = driver.active
-    return driver.default if isinstance(active, TorchCpuDriver) else active
-
-
-def launch_context() -> tuple[Any, Any, Any]:
-    """The fields of `LaunchContext` in `python/src/runtime/LaunchContext.h`."""
-    active = launch_driver()
-    hooked = knobs.runtime.launch_enter_hook or knobs.runtime.launch_exit_hook
-    return active.get_current_device, active.get_current_stream, _launch_with_hooks if hooked else None
-
-
-def _launch_with_hooks(kernel: CompiledKernel, run: Any, grid: tuple[int, ...], stream: int, args: Any) -> None:
-    hooks = knobs.runtime.launch_enter_hook, knobs.runtime.launch_exit_hook
-    run(*grid, stream, None, None, kernel.launch_metadata(grid, stream, *args), *hooks, *args)
 
 
 def make_dispatcher(fn: JITFunction[Any]) -> Any:
@@ -81,8 +60,8 @@ def _resolve(
     options["debug"] = bool(options.get("debug", fn.debug) or knobs.runtime.debug)
     _check_captures(fn.dependencies.captures)
 
-    active = launch_driver()
-    compilation = Compilation(source, active.get_current_target(), options)
+    context = current_context()
+    compilation = Compilation(source, context.driver.get_current_target(), options)
     cache = fn.device_caches[device]
     kernel: Any = cache[0].get(compilation.key) or _compile(fn, device, compilation, warmup)
     if isinstance(kernel, async_compile.FutureKernel):
@@ -97,7 +76,7 @@ def _resolve(
         *fn.dependencies.guards,
         *source.describe()[1],
     ]
-    return kernel, None if warmup else kernel.launcher(active, device), guards
+    return kernel, None if warmup else kernel.launcher(context, device), guards
 
 
 def _check_captures(captures: list[Capture]) -> None:

@@ -10,8 +10,8 @@ from typing import Any
 from ..compiler.store import file_stem
 from .cache import get_cache_manager
 from .config import Config
+from .context import launch_driver
 from .dependencies import Describer
-from .launch import launch_driver
 from .source import JITCallable
 
 #: Tuning takes long, so every later release reads every earlier format.

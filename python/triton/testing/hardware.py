@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..runtime.launch import launch_driver
+from ..runtime.context import launch_driver
 from ..runtime.type_names import canonicalize_dtype, get_primitive_bitwidth
 
 # Floating-point operations that one multiprocessor does in a clock cycle, by capability. Later GPUs count as 90.

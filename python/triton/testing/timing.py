@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ..backends.simulator import SimulatorDriver
-from ..runtime.launch import launch_driver
+from ..runtime.context import launch_driver
 
 _SUMMARIES: dict[str, Callable[[list[float]], Any]] = {
     "min": min,

@@ -2,7 +2,9 @@
 
 import copy
 import importlib.util
+import logging
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -170,6 +172,16 @@ def test_repr_names_the_entry(device):
 
     out = torch.zeros(1, device=device)
     assert (kernel[(1,)](out, 0.5, 8).name, out.item()) == ("put_fp32_8", 4)
+
+
+@pytest.mark.parametrize(
+    "value", [torch.zeros(3), torch.nn.Linear(2, 2), logging.getLogger(), sys.stdout, torch], ids=type
+)
+def test_global_that_is_no_constant(value, load, result_of):
+    module = load()
+    module.SCALE = value
+    with pytest.raises(triton.CompilationError):
+        result_of(module.kernel)
 
 
 def test_function_with_no_source():

@@ -37,6 +37,7 @@ def test_import_is_lean(run_python):
 import sys, triton, triton.language
 heavy = {"torch", "numpy", "triton._C.libtriton", "triton._C.libruntime", "subprocess", "json", "hashlib"}
 assert not heavy & set(sys.modules), heavy & set(sys.modules)
+assert triton.runtime.cache.triton_key() and triton.tools.tensor_descriptor and not hasattr(triton.runtime, "nothing")
 """
     run_python(script)
 
