@@ -3,25 +3,58 @@
 #include <array>
 
 namespace nereid::python {
+namespace {
+
+// From version 1 of `dlpack.h`, through which PyTorch describes a tensor in one C call.
+
+struct DLTensor {
+  static constexpr int32_t cuda = 2;
+
+  uint64_t data;
+  int32_t deviceType, device, rank;
+  uint32_t dtype;
+  const int64_t *shape, *strides;
+  uint64_t byteOffset;
+};
+
+using Describe = int (*)(void *object, DLTensor *view);
+
+struct DLPackExchangeApi {
+  uint32_t major, minor;
+  void *previous, *allocate, *toManaged, *fromManaged;
+  Describe describe;
+};
+
+/// Set when the first plain tensor is seen.
+Describe describePlainTensor = nullptr;
+
+bool findExchangeApi(py::handle type) {
+  py::object capsule = py::getattr(type, "__dlpack_c_exchange_api__", py::none());
+  if (!PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api"))
+    return false;
+  const auto *api =
+      static_cast<DLPackExchangeApi *>(PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
+  if (api->major == 1)
+    describePlainTensor = api->describe;
+  return describePlainTensor != nullptr;
+}
+
+} // namespace
 
 const Support &Support::get() {
   // Never freed, as the interpreter is gone by the time that destructors of statics run.
   static const Support *support = nullptr;
   if (!support) [[unlikely]] {
     py::module_ module = py::module_::import("triton.runtime.launch_support");
-    auto name = [](const char *text) { return own(PyUnicode_InternFromString(text)); };
     support = new Support{.constexprType = module.attr("constexpr"),
                           .kindOf = module.attr("kind_of"),
-                          .addressOf = module.attr("address_of"),
+                          .locate = module.attr("locate"),
                           .dtypeOf = module.attr("dtype_of"),
                           .descriptorKey = module.attr("descriptor_key"),
                           .producerStream = module.attr("producer_stream"),
                           .storageOf = module.attr("storage_of"),
                           .refuseUnreachable = module.attr("refuse_unreachable"),
-                          .dataPtrName = name("data_ptr"),
-                          .dtypeName = name("dtype"),
-                          .getDeviceName = name("get_device"),
-                          .valueName = name("value")};
+                          .valueName = own(PyUnicode_InternFromString("value"))};
   }
   return *support;
 }
@@ -46,6 +79,8 @@ Kind kindOf(py::handle value) {
   if (slot.type == type)
     return slot.kind;
   auto kind = static_cast<Kind>(Support::get().kindOf(value).cast<int>());
+  if (kind == Kind::PlainTensor && !findExchangeApi(py::type::handle_of(value)))
+    kind = Kind::Tensor;
   if (kind != Kind::Unsupported) {
     Py_INCREF(type);
     Py_XDECREF(std::exchange(slot, {type, kind}).type);
@@ -67,24 +102,20 @@ Integer readInteger(py::handle value) {
   return {0, Integer::TooLarge};
 }
 
-uint64_t addressOf(py::handle tensor, Kind kind) {
-  const Support &support = Support::get();
-  return readInteger(own(kind == Kind::TorchTensor
-                             ? PyObject_CallMethodNoArgs(tensor.ptr(), support.dataPtrName.ptr())
-                             : PyObject_CallOneArg(support.addressOf.ptr(), tensor.ptr())))
-      .bits;
+TensorFacts readTensor(py::handle tensor, Kind kind) {
+  if (kind == Kind::PlainTensor) {
+    DLTensor view{};
+    if (describePlainTensor(tensor.ptr(), &view) == 0) [[likely]]
+      return {tensor.ptr(), view.data + view.byteOffset,
+              view.deviceType == DLTensor::cuda ? view.device : -1, view.dtype};
+    PyErr_Clear(); // DLPack has no form for it, or it has no data; Python will say which.
+  }
+  auto [address, device] = Support::get().locate(tensor).cast<std::pair<uint64_t, int>>();
+  return {tensor.ptr(), address, device, 0};
 }
 
-py::object dtypeOf(py::handle tensor, Kind kind) {
-  const Support &support = Support::get();
-  return own(kind == Kind::TorchTensor ? PyObject_GetAttr(tensor.ptr(), support.dtypeName.ptr())
-                                       : PyObject_CallOneArg(support.dtypeOf.ptr(), tensor.ptr()));
-}
-
-int deviceOf(py::handle torchTensor) {
-  PyObject *name = Support::get().getDeviceName.ptr();
-  return static_cast<int>(
-      readInteger(own(PyObject_CallMethodNoArgs(torchTensor.ptr(), name))).bits);
+py::object dtypeOf(py::handle tensor) {
+  return own(PyObject_CallOneArg(Support::get().dtypeOf.ptr(), tensor.ptr()));
 }
 
 } // namespace nereid::python

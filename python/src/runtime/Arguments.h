@@ -16,7 +16,7 @@ enum class Kind : uint8_t {
   Integer,
   Float,
   Tuple,
-  TorchTensor,
+  PlainTensor,
   Tensor,
   Descriptor,
   Unsupported,
@@ -26,9 +26,9 @@ enum class Kind : uint8_t {
 struct Support {
   static const Support &get();
 
-  py::object constexprType, kindOf, addressOf, dtypeOf, descriptorKey, producerStream, storageOf,
+  py::object constexprType, kindOf, locate, dtypeOf, descriptorKey, producerStream, storageOf,
       refuseUnreachable;
-  py::object dataPtrName, dtypeName, getDeviceName, valueName;
+  py::object valueName;
 };
 
 Kind kindOf(py::handle value);
@@ -44,18 +44,21 @@ struct Integer {
 /// Throws Python's TypeError for what is not an integer.
 Integer readInteger(py::handle value);
 
-/// `kind` is one of the two kinds of tensor.
-uint64_t addressOf(py::handle tensor, Kind kind);
-py::object dtypeOf(py::handle tensor, Kind kind);
+struct TensorFacts {
+  static constexpr int unknownDevice = -2;
 
-/// The index of a PyTorch tensor's device; -1 for the CPU.
-int deviceOf(py::handle torchTensor);
-
-/// A tensor whose address has been read.
-struct KnownAddress {
+  /// Borrowed.
   PyObject *tensor;
   uint64_t address;
+  /// CUDA's number for its device, -1 for any other device, or `unknownDevice`.
+  int device;
+  /// DLPack's description of its element type; 0 if only `dtypeOf` can tell.
+  uint32_t dtype;
 };
+
+/// `kind` is one of the two kinds of tensor.
+TensorFacts readTensor(py::handle tensor, Kind kind);
+py::object dtypeOf(py::handle tensor);
 
 } // namespace nereid::python
 

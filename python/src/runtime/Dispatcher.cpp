@@ -150,8 +150,8 @@ py::object Dispatcher::launch(py::handle grid, bool warmup, const Call &call) {
   std::array<std::byte, 3072> stack;
   std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
   std::pmr::vector<PyObject *> args(parameters.size(), &memory);
-  std::pmr::vector<KnownAddress> addresses(&memory);
-  addresses.reserve(parameters.size());
+  std::pmr::vector<TensorFacts> tensors(&memory);
+  tensors.reserve(parameters.size());
   Fingerprint fingerprint(&memory);
   fingerprint.addWord(readInteger(device).bits << 1 | warmup);
   bind(call, args, fingerprint);
@@ -159,7 +159,7 @@ py::object Dispatcher::launch(py::handle grid, bool warmup, const Call &call) {
     if (parameters[index].isConstexpr)
       fingerprint.addConstant(args[index]);
     else
-      fingerprint.addArgument(args[index], addresses);
+      fingerprint.addArgument(args[index], tensors);
   }
 
   std::shared_ptr<const Entry> entry = find(fingerprint, context->serial);
@@ -172,7 +172,7 @@ py::object Dispatcher::launch(py::handle grid, bool warmup, const Call &call) {
   py::object stream = own(PyObject_CallOneArg(context->currentStream.ptr(), device.ptr()));
   if (context->launchWithHooks.is_none())
     NativeCallable<Launcher>::get(entry->launcher)
-        .launch(sizes, readInteger(stream).bits, args, addresses);
+        .launch(sizes, readInteger(stream).bits, args, tensors);
   else
     context->launchWithHooks(entry->kernel, entry->launcher,
                              py::make_tuple(sizes[0], sizes[1], sizes[2]), stream, toTuple(args));

@@ -88,8 +88,7 @@ void Fingerprint::addConstant(py::handle value, int depth) {
   addObject(py::reinterpret_borrow<py::object>(value));
 }
 
-void Fingerprint::addArgument(py::handle value, std::pmr::vector<KnownAddress> &addresses,
-                              int depth) {
+void Fingerprint::addArgument(py::handle value, std::pmr::vector<TensorFacts> &tensors, int depth) {
   switch (Kind kind = kindOf(value)) {
   case Kind::Constant:
     return addConstant(value, depth);
@@ -99,11 +98,14 @@ void Fingerprint::addArgument(py::handle value, std::pmr::vector<KnownAddress> &
     return addWord(tagged(Tag::Integer, integerTraits(readInteger(value))));
   case Kind::Float:
     return addWord(tagged(Tag::Float));
-  case Kind::TorchTensor:
-  case Kind::Tensor:
-    addresses.push_back({value.ptr(), addressOf(value, kind)});
-    addWord(tagged(Tag::Tensor, isDivisible(addresses.back().address)));
-    return addObject(dtypeOf(value, kind));
+  case Kind::PlainTensor:
+  case Kind::Tensor: {
+    const TensorFacts &facts = tensors.emplace_back(readTensor(value, kind));
+    addWord(tagged(Tag::Tensor, uint64_t{facts.dtype} << 1 | isDivisible(facts.address)));
+    if (facts.dtype == 0)
+      addObject(dtypeOf(value));
+    return;
+  }
   case Kind::Descriptor:
     addWord(tagged(Tag::Descriptor));
     return addConstant(Support::get().descriptorKey(value), depth);
@@ -113,7 +115,7 @@ void Fingerprint::addArgument(py::handle value, std::pmr::vector<KnownAddress> &
     addWord(tagged(Tag::Tuple, PyTuple_GET_SIZE(value.ptr())));
     addObject(py::type::of(value));
     for (py::handle item : py::reinterpret_borrow<py::tuple>(value))
-      addArgument(item, addresses, depth + 1);
+      addArgument(item, tensors, depth + 1);
     return;
   case Kind::Unsupported:
     complete = false;

@@ -23,8 +23,8 @@ public:
   }
   /// Adds a value that the kernel is compiled for.
   void addConstant(py::handle value, int depth = 0);
-  /// Adds a run-time argument, and appends the addresses of its tensors to `addresses`.
-  void addArgument(py::handle value, std::pmr::vector<KnownAddress> &addresses, int depth = 0);
+  /// Adds a run-time argument, and appends what it has read of tensors to `tensors`.
+  void addArgument(py::handle value, std::pmr::vector<TensorFacts> &tensors, int depth = 0);
 
   /// False if something could not be hashed or understood; Python must then look at every launch.
   bool isComplete() const { return complete; }

@@ -26,7 +26,7 @@ Launcher::Launcher(std::shared_ptr<runtime::Device> device,
       makeScratch(std::move(makeScratch)), explainFailure(std::move(explainFailure)) {}
 
 void Launcher::launch(const runtime::Grid &grid, runtime::Stream stream, Objects args,
-                      std::span<const KnownAddress> known) const {
+                      std::span<const TensorFacts> known) const {
   if (args.size() != slots.size())
     throw py::type_error(py::str("the kernel takes {} arguments, constants included, but got {}")
                              .format(slots.size(), args.size()));

@@ -23,7 +23,7 @@ public:
 
   /// `known` spares it from asking tensors for their addresses again.
   void launch(const runtime::Grid &grid, runtime::Stream stream, Objects args,
-              std::span<const KnownAddress> known) const;
+              std::span<const TensorFacts> known) const;
 
   /// `CompiledKernel.run(x, y, z, stream, function, packed_metadata, launch_metadata, enter_hook,
   /// exit_hook, *args)`. The hooks are called unless `launch_metadata` is None.

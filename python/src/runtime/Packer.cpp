@@ -144,20 +144,21 @@ uint64_t Packer::pointerTo(const Slot &slot, py::handle value) {
   if (value.is_none())
     return 0;
   Kind kind = kindOf(value);
-  if (kind != Kind::TorchTensor && kind != Kind::Tensor && kind != Kind::Integer)
+  if (kind != Kind::PlainTensor && kind != Kind::Tensor && kind != Kind::Integer)
     refuseType(slot, value, "a tensor");
 
-  uint64_t address = 0;
-  if (kind == Kind::Integer) {
-    address = readInteger(value).bits;
+  TensorFacts facts{};
+  if (kind == Kind::Integer) { // An address, which the program vouches for.
+    facts = {value.ptr(), readInteger(value).bits, ordinal, 0};
   } else if (!known.empty() && known.front().tensor == value.ptr()) {
-    address = known.front().address;
+    facts = known.front();
     known = known.subspan(1);
   } else {
-    address = addressOf(value, kind);
+    facts = readTensor(value, kind);
   }
-  if (!checksAccesses)
-    return kind == Kind::Integer ? address : reachFromGpu(slot, value, kind, address);
+  uint64_t address = facts.address;
+  if (!checksAccesses) // An empty tensor has no memory, wherever it is.
+    return address == 0 || facts.device == ordinal ? address : reachFromGpu(slot, facts);
 
   if (py::object storage = Support::get().storageOf(slot.name, value); !storage.is_none()) {
     auto [begin, size, elementSize, writable] =
@@ -167,15 +168,13 @@ uint64_t Packer::pointerTo(const Slot &slot, py::handle value) {
   return address;
 }
 
-uint64_t Packer::reachFromGpu(const Slot &slot, py::handle tensor, Kind kind, uint64_t address) {
-  // An empty tensor has no memory, wherever it is.
-  if (address == 0 || (kind == Kind::TorchTensor && deviceOf(tensor) == ordinal))
-    return address;
+uint64_t Packer::reachFromGpu(const Slot &slot, const TensorFacts &facts) {
+  py::handle tensor = facts.tensor;
   // Pinned host memory and a peer GPU's memory may be reachable; the driver knows.
-  uint64_t translated = device.translate(address);
+  uint64_t translated = device.translate(facts.address);
   if (translated == 0)
     Support::get().refuseUnreachable(slot.name, tensor, ordinal);
-  if (kind == Kind::Tensor) {
+  if (facts.device == TensorFacts::unknownDevice) {
     py::object producer = Support::get().producerStream(tensor);
     // The array interface calls the default stream 1.
     if (!producer.is_none() && producer.cast<runtime::Stream>() != std::max<uintptr_t>(stream, 1)) {

@@ -46,7 +46,7 @@ struct Slot {
 
 class Packer {
 public:
-  Packer(runtime::Device &device, runtime::Stream stream, std::span<const KnownAddress> known)
+  Packer(runtime::Device &device, runtime::Stream stream, std::span<const TensorFacts> known)
       : device(device), stream(stream), known(known), ordinal(device.ordinal()),
         checksAccesses(device.checksAccesses()) {}
 
@@ -61,11 +61,11 @@ private:
   void packTuple(const Slot &slot, py::handle value);
   void packTensorMap(const Slot &slot, py::handle value);
   uint64_t pointerTo(const Slot &slot, py::handle value);
-  uint64_t reachFromGpu(const Slot &slot, py::handle tensor, Kind kind, uint64_t address);
+  uint64_t reachFromGpu(const Slot &slot, const TensorFacts &facts);
 
   runtime::Device &device;
   runtime::Stream stream;
-  std::span<const KnownAddress> known;
+  std::span<const TensorFacts> known;
   int ordinal;
   bool checksAccesses;
 };

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING, Any
 
 from .. import knobs
 
 if TYPE_CHECKING:
     from ..backends.driver import DriverBase
+
+
+@functools.cache
+def _own_drivers() -> tuple[DriverBase, DriverBase]:
+    from ..backends.nvidia.driver import CudaDriver
+    from ..backends.simulator import SimulatorDriver
+
+    return CudaDriver.shared(), SimulatorDriver.shared()
 
 
 class DriverConfig:
@@ -19,10 +28,8 @@ class DriverConfig:
     @property
     def default(self) -> Any:
         """The GPU's driver if there is a GPU and the settings do not ask for the simulator."""
-        from ..backends.nvidia.driver import CudaDriver
-        from ..backends.simulator import SimulatorDriver
-
-        return (CudaDriver if CudaDriver.is_active() else SimulatorDriver).shared()
+        gpu, simulator = _own_drivers()
+        return gpu if gpu.is_active() else simulator
 
     @property
     def active(self) -> Any:

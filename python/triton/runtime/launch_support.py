@@ -9,11 +9,11 @@ from .memory import Storage, address_of, dtype_of, host_storage, producer_stream
 from .specialization import descriptor_traits, kind_of
 
 __all__ = [
-    "address_of",
     "constexpr",
     "descriptor_key",
     "dtype_of",
     "kind_of",
+    "locate",
     "producer_stream",
     "refuse_unreachable",
     "storage_of",
@@ -23,6 +23,13 @@ __all__ = [
 def descriptor_key(descriptor: Any) -> tuple[Any, ...]:
     """All that a kernel is specialised on."""
     return dtype_of(descriptor.base), *descriptor_traits(descriptor), *descriptor.block_shape
+
+
+def locate(tensor: Any) -> tuple[int, int]:
+    """Its address, and its device as `TensorFacts` numbers them."""
+    if not hasattr(tensor, "is_cuda"):
+        return address_of(tensor), -2
+    return tensor.data_ptr(), tensor.get_device() if tensor.is_cuda else -1
 
 
 def storage_of(name: str, tensor: Any) -> Storage | None:

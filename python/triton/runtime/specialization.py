@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .params import KernelParam
 
 DIVISOR = 16
+_PLAIN_TENSORS = ("torch", "Tensor"), ("torch.nn.parameter", "Parameter")
 
 
 class Kind(enum.IntEnum):
@@ -27,7 +28,8 @@ class Kind(enum.IntEnum):
     INTEGER = 2
     FLOAT = 3
     TUPLE = 4
-    TORCH_TENSOR = 5
+    #: PyTorch's own classes, which no override changes.
+    PLAIN_TENSOR = 5
     TENSOR = 6
     DESCRIPTOR = 7
     UNSUPPORTED = 8
@@ -47,7 +49,8 @@ def kind_of(value: Any) -> Kind:
     if isinstance(value, tuple):
         return Kind.TUPLE
     if memory.is_tensor(value):
-        return Kind.TORCH_TENSOR if hasattr(value, "data_ptr") and hasattr(value, "get_device") else Kind.TENSOR
+        is_plain = (type(value).__module__, type(value).__name__) in _PLAIN_TENSORS
+        return Kind.PLAIN_TENSOR if is_plain else Kind.TENSOR
     if hasattr(value, "block_shape") and hasattr(value, "strides"):
         return Kind.DESCRIPTOR
     return Kind.UNSUPPORTED
@@ -74,7 +77,7 @@ def _type_of(value: Any, kind: Kind, is_const: bool) -> str:
             return _integer_type(int(value))
         case Kind.FLOAT:
             return "fp32"
-        case Kind.TORCH_TENSOR | Kind.TENSOR:
+        case Kind.PLAIN_TENSOR | Kind.TENSOR:
             return canonicalize_ptr_dtype(memory.dtype_of(value), is_const)
         case Kind.DESCRIPTOR:
             return f"tensordesc<{canonicalize_dtype(memory.dtype_of(value.base))}{list(map(int, value.block_shape))}>"
@@ -83,7 +86,7 @@ def _type_of(value: Any, kind: Kind, is_const: bool) -> str:
 
 
 def _is_divisible(value: Any, kind: Kind) -> bool:
-    if kind in (Kind.TORCH_TENSOR, Kind.TENSOR):
+    if kind in (Kind.PLAIN_TENSOR, Kind.TENSOR):
         return memory.address_of(value) % DIVISOR == 0
     return kind == Kind.INTEGER and value % DIVISOR == 0
 

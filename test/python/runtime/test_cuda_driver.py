@@ -118,7 +118,7 @@ def test_kernel_in_a_cuda_graph_stays_loaded(cuda, monkeypatch):
 
 def test_tensors_that_the_gpu_cannot_reach(cuda):
     class OnOtherGpu(torch.Tensor):
-        device = torch.device("cuda:1")
+        device, is_cuda = torch.device("cuda:1"), True
 
         def get_device(self):
             return 1

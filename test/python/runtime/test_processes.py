@@ -140,16 +140,12 @@ cuda = ctypes.CDLL({str(cuda.path)!r})
 cuda.standInConfigure(80, False)
 cuda.standInMap(ctypes.c_uint64(0), ctypes.c_uint64(2**63), 0)
 
-class Tensor:
-    dtype = "int32"
-    def data_ptr(self): return 2**40
-    def get_device(self): return 0
-
 @triton.jit
 def kernel(out, pair, KIND: tl.constexpr):
     tl.store(out, tl.load(pair[0]).to(KIND) + pair[1])
 
-tensor, array = Tensor(), np.zeros(4, np.int32)
+import torch
+tensor, array = torch.zeros(1, dtype=torch.int32), np.zeros(4, np.int32)
 
 def launch(count):
     for index in range(count):
