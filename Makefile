@@ -28,7 +28,7 @@ endef
 demo: build  ## Run a softmax and a matmul against NumPy
 	$(BIN)/python examples/demo.py
 
-test: build $(VENV)/.test  ## Run the C++, IR and Python tests
+test: build $(VENV)/.test build/upstream/.installed  ## Run the C++, IR and Python tests
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure
 	$(BIN)/lit --succinct --verbose test/lit

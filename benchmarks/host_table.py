@@ -34,7 +34,8 @@ def measure_launch(summary: Summary, ours: Contender, upstream: Contender) -> No
 
 
 def measure_simulator(summary: Summary, ours: Contender, upstream: Contender, names: list[str]) -> None:
-    request = {"names": [name for name in names if name in cases.EVERYDAY], "scale": 4}
+    # Upstream's interpreter takes minutes over `sort`, which would also flatter the mean.
+    request = {"names": [name for name in names if name in cases.EVERYDAY and name != "sort"], "scale": 4}
     variables = {"TRITON_INTERPRET": "1", "TRITON_SIM_GLOBAL_RACES": "1"}
     mine, theirs = (contender.probe("interpret", request, **variables) for contender in (ours, upstream))
     rows = [[name, pair(mine[name], theirs[name])] for name in mine]

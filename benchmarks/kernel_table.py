@@ -17,6 +17,7 @@ from contenders import Contender
 from tables import Summary, pair, print_table
 from triton.backends.nvidia import toolkit
 from triton.compiler.code import disassemble
+from triton.sim.occupancy import resident_programs
 from workloads import kernels
 from workloads.case import Case
 
@@ -66,7 +67,7 @@ def _inspect(stem: Path, row: dict[str, Any], capability: int) -> dict[str, Any]
     stem.with_suffix(".sass").write_text(sass)
     listing, used = machine_code.Listing(sass), machine_code.resources(stem.with_suffix(".ptx"))
     return used._asdict() | {
-        "resident": machine_code.resident_programs(capability, used.registers, row["shared"], row["warps"]),
+        "resident": resident_programs(capability, used.registers, row["shared"], row["warps"]),
         "sass": len(listing.instructions),
         "has_loops": bool(listing.loops),
         "per_hmma": listing.instructions_per_hmma(),

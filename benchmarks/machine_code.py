@@ -1,6 +1,5 @@
 """What NVIDIA's tools say about a kernel's machine code."""
 
-import math
 import re
 import subprocess
 from pathlib import Path
@@ -8,7 +7,6 @@ from typing import NamedTuple
 
 from triton.backends.nvidia import toolkit
 
-_SHARED_BYTES_PER_SM = {80: 167936, 90: 233472}
 _HMMA_PRODUCTS = 16 * 8 * 16
 
 
@@ -25,14 +23,6 @@ def resources(ptx: Path) -> Resources:
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     spills = sum(map(int, re.findall(r"(\d+) bytes spill stores", log)))
     return Resources(int(re.search(r"Used (\d+) registers", log)[1]), spills, "serialized" in log)
-
-
-def resident_programs(capability: int, registers: int, shared: int, warps: int) -> int:
-    """How many programs one multiprocessor holds at once."""
-    registers_per_warp = math.ceil(registers / 8) * 256
-    by_registers = 4 * (16384 // registers_per_warp) // warps
-    by_shared = _SHARED_BYTES_PER_SM[capability] // (math.ceil(shared / 128) * 128 + 1024)
-    return min(by_registers, by_shared, 64 // warps, 32)
 
 
 def _tensor_core_work(instruction: str) -> float:

@@ -4,8 +4,9 @@ import functools
 
 import pytest
 
-from machine_code import Listing, resident_programs
+from machine_code import Listing
 from probes.compile import compile_specification
+from triton.sim.occupancy import resident_programs
 from workloads import cases
 from workloads.case import Tensors
 
