@@ -16,6 +16,10 @@ def test_first_kernel(run_python, simulator):
     assert "out-of-bounds" in run_python(python_of("first-kernel.md")).stdout
 
 
+def test_readme(run_python, simulator):
+    assert run_python(python_of("../README.md")).stdout.strip() == "9998.0"
+
+
 def test_pytorch_page(run_python):
     pytest.importorskip("torch")
     run_python(python_of("pytorch.md"), TORCHINDUCTOR_COMPILE_THREADS="1")
