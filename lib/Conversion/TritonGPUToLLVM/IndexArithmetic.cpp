@@ -158,8 +158,10 @@ void trapIfNegative(Lowering &lowering, Value tile) {
   for (Bits offset :
        subsetsOf(getLayout(tile).inRegisters() & ~info.constantBits() & ~info.findRun(64).bits))
     signs = emit.bitOr(signs, lowering.get(tile, offset));
-  ptxIf(emit, emit.icmp(LLVM::ICmpPredicate::slt, signs, emit.zero(signs.getType())), "trap;", {},
-        {});
+  // The whole warp leaves together, or `ptxas` would take all later code to be divergent.
+  emit.ptx("{ .reg .pred any; vote.sync.any.pred any, $0, -1; @any trap; }", {},
+           emit.icmp(LLVM::ICmpPredicate::slt, signs, emit.zero(signs.getType())),
+           Emitter::Effects::Some);
 }
 
 } // namespace

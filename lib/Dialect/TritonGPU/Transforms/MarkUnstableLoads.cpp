@@ -15,8 +15,8 @@ struct MarkUnstableLoads : impl::MarkUnstableLoadsPassBase<MarkUnstableLoads> {
       PointerRoots::Set written = roots.writtenIn(function);
       function.walk<WalkOrder::PreOrder>([&](Operation *op) {
         auto load = dyn_cast<LoadOp>(op);
-        if (load && (load.getIsVolatile() ||
-                     (!isTile(load.getType()) && roots.of(load.getPtr()).anyCommon(written))))
+        if (load && (load.getIsVolatile() || (getTileBits(load.getType()) == 0 &&
+                                              roots.of(load.getPtr()).anyCommon(written))))
           load->setAttr(kLoadOnceAttr, UnitAttr::get(&getContext()));
         return hasPerElementRegion(op) ? WalkResult::skip() : WalkResult::advance();
       });

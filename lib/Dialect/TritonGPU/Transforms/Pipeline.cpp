@@ -50,7 +50,7 @@ private:
   Value readStep(DotOp dot, unsigned operand, Value from, unsigned step);
 
   void refill();
-  void endTrip();
+  void endTrip(bool isBusy);
   void startAcrossTiles(ArrayRef<Operation *> prologue, scf::ForOp fill);
 
   scf::ForOp loop;
@@ -61,9 +61,7 @@ private:
   Value slot, nextSlot, freeSlot;
   /// How many trips ahead the copies run.
   unsigned filled = 0;
-  /// Whether a `wgmma` runs throughout. Copies for trips that do not exist then write zeros, as
-  /// `ptxas` makes poor code for guarded ones beside it.
-  bool isBusy = false;
+
   LoopSlice::Cursor cursor;
 };
 
@@ -251,13 +249,13 @@ void Pipeliner::deferToNextTrip(WarpgroupDotOp last) {
 }
 
 void Pipeliner::refill() {
-  for (auto [carried, next] : llvm::zip(cursor, rings.refill(cursor, freeSlot, /*zeroes=*/isBusy)))
+  for (auto [carried, next] : llvm::zip(cursor, rings.refill(cursor, freeSlot)))
     setNext(carried, next);
 }
 
 /// One barrier both frees a slot and publishes the next. It takes two where the next is the one
 /// being refilled, and two are better where busy tensor cores hide them and copies start earlier.
-void Pipeliner::endTrip() {
+void Pipeliner::endTrip(bool isBusy) {
   Operation *end = loop.getBody()->getTerminator();
   bool hasOneBarrier = filled > 1 && !isBusy;
   builder.setInsertionPoint(end);
@@ -323,7 +321,7 @@ void Pipeliner::run() {
   readFromRings();
   DotOp sole = findSoleDot();
   WarpgroupDotOp deferred = findDeferrableDot();
-  isBusy = !deferred && overlapTrips();
+  bool isBusy = !deferred && overlapTrips();
   // A dot that lasts into the next trip keeps its slot one trip longer.
   bool lags = deferred || isBusy;
   filled = plan.slots - lags;
@@ -351,14 +349,14 @@ void Pipeliner::run() {
   if (sole)
     overlapFragments(sole);
   else
-    endTrip();
+    endTrip(isBusy);
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*loop.getBody())))
     if (isOpTriviallyDead(&op))
       op.erase();
 
   auto finish = [&] {
     // Slots that no trip needed may still be receiving their zeros.
-    if (sole || isBusy)
+    if (sole)
       rings.waitForCopies(0);
     if (rings.signals)
       SignalDropOp::create(builder, rings.signals);
