@@ -17,14 +17,14 @@ from .generator import generate
 SECONDS_FOR_ONE_INPUT = 300
 
 
-def random_kernel(seed, folder):
+def random_kernel(seed, folder, check_facts):
     program, expected = generate(seed)
-    yield program.source(), lambda: runner.check(program, expected, folder) or "passed"
+    yield program.source(), lambda: runner.check(program, expected, folder, check_facts) or "passed"
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m fuzz", description=__doc__)
-    parser.add_argument("fuzzer", choices=["random", "mutate-kernel", "mutate-ttir"])
+    parser.add_argument("fuzzer", choices=["random", "facts", "mutate-kernel", "mutate-ttir"])
     parser.add_argument("--seed", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, help="stop after this many seeds")
     parser.add_argument("--seconds", type=float, default=60, help="stop after this long")
@@ -44,9 +44,9 @@ def main():
             break
         with tempfile.TemporaryDirectory(dir=folder.name) as scratch:
             os.environ["TRITON_CACHE_DIR"] = scratch
-            if arguments.fuzzer == "random":
+            if arguments.fuzzer in ("random", "facts"):
                 runner.choose_target(seed)
-                cases = random_kernel(seed, scratch)
+                cases = random_kernel(seed, scratch, arguments.fuzzer == "facts")
             else:
                 cases = mutation.mutants(seed, arguments.fuzzer.removeprefix("mutate-"), scratch)
             for text, run in cases:

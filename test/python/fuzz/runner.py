@@ -12,7 +12,7 @@ import torch
 
 import triton
 
-from . import oracle
+from . import facts, oracle
 
 TORCH_NAMES = {"int1": "bool", "float8e5": "float8_e5m2", "float8e4nv": "float8_e4m3fn"}
 SETTINGS = {"TRITON_VERIFY_PASSES": "1", "TRITON_SIM_GLOBAL_RACES": "1"}
@@ -50,7 +50,7 @@ def load_kernel(source, folder):
     return runpy.run_path(str(path))["kernel"]
 
 
-def check(program, expected, folder):
+def check(program, expected, folder, check_facts=False):
     """What is wrong with the launch of `program`, or None."""
     device = triton.runtime.driver.active.get_active_torch_device()
     tensors = {name: to_torch(buffer, device) for name, buffer in program.make_buffers().items()}
@@ -58,7 +58,10 @@ def check(program, expected, folder):
     if device.type == "cuda":
         triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.int8, device=device))
     try:
-        load_kernel(program.source(), folder)[(program.grid,)](*arguments, **program.options)
+        kernel, grid, options = load_kernel(program.source(), folder), (program.grid,), program.options
+        if check_facts:
+            options = facts.with_facts_asserted(kernel, grid, arguments, options, folder)
+        kernel[grid](*arguments, **options)
     except triton.OutOfResources:
         return None
     except Exception as error:

@@ -18,6 +18,21 @@ def test_random_kernel(seed, all_checks, tmp_path):
     assert failure is None, runner.describe(program, failure)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_what_the_analysis_concludes_is_true(seed, all_checks, tmp_path):
+    program, expected = generate(seed)
+    failure = runner.check(program, expected, tmp_path, check_facts=True)
+    assert failure is None, runner.describe(program, failure)
+
+
+def test_a_false_conclusion_is_found(all_checks, tmp_path):
+    """A promise about a scalar is believed, and so stands in for a mistake."""
+    program, _ = generate(3)
+    lie = Statement("tl.store(out_int32 + tl.multiple_of(pid + 1, 4), 0, mask=pid < 0)")
+    program = replace(program, statements=(lie,))
+    assert "wrong about this value's alignment" in runner.check(program, {}, tmp_path, check_facts=True).message
+
+
 def test_a_failure_is_found_and_shrunk(all_checks, tmp_path, monkeypatch):
     """The compiler is shown `tl.minimum` where NumPy is shown `tl.maximum`."""
     load_kernel = runner.load_kernel

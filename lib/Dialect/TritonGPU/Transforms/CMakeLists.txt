@@ -4,6 +4,7 @@ nereid_tablegen(triton/Dialect/TritonGPU/Transforms/Passes.td Passes.h.inc
 nereid_mlir_library(NereidTritonGPUTransforms
   SOURCES
     AllocateShared.cpp
+    AssertAxisFacts.cpp
     CheckIndexDivision.cpp
     Hazards.cpp
     MarkUnstableLoads.cpp

@@ -41,6 +41,14 @@ def CheckIndexDivisionPass : TTG_Pass<"ttg-check-index-division"> {
   }];
 }
 
+def AssertAxisFactsPass : TTG_Pass<"ttg-assert-axis-facts"> {
+  let summary = "Asserts at run time all that the compiler concludes about each value";
+  let description = [{
+    For testing the analysis of contiguity, constancy, alignment and range, and not part of any
+    stage. Runs on TTIR, whose result `triton.compile` accepts. Hints on tiles are not believed.
+  }];
+}
+
 def PrepareDotsPass : TTG_Pass<"ttg-prepare-dots"> {
   let summary = "Widens the 8-bit float operands that the target's tensor cores cannot take";
   let description = [{
