@@ -25,7 +25,7 @@ from .oracle import (
 )
 from .program import HELPERS, INPUT_SIZE, Program, Statement, make_buffer
 
-MAX_OUTPUT_SIZE = 1 << 17
+MAX_OUTPUT_SIZE = 1 << 18
 
 
 class Statements(Expressions):
@@ -56,10 +56,10 @@ class Statements(Expressions):
         dtype = source.dtype if source and (not dtypes or source.dtype in dtypes) else self.pick(*dtypes or NUMBERS)
         return self.value(shape, dtype), shape, dtype
 
-    def _reserve(self, dtype, size, shared=False):
+    def _reserve(self, dtype, size, shared=False, aligned=False):
         """A part of an output that no other statement uses: one for each program, unless `shared`."""
         size = -(-size // 16) * 16
-        start = self.output_size + self.pick(0, 0, 0, 1, 4)
+        start = self.output_size + (0 if aligned else self.pick(0, 0, 0, 1, 4))
         self.output_size += size * (1 if shared else self.grid) + 16
         return f"out_{dtype.name} + {start}" + ("" if shared else f" + pid * {size}")
 
@@ -150,7 +150,7 @@ class Statements(Expressions):
             f"tl.dot({self.value(a, operand)}, {self.value(b, operand)}, {start}, {options})", (c, total)
         )
 
-    def dot_loop(self):
+    def dot_loop(self, start="pid"):
         """The loop of a matrix product, which is what the pipeliner works on."""
         operand, total, options = self._dot_types()
         m, n, k = self.pick(16, 32, 64, 64, 128), self.pick(16, 32, 64), self.pick(16, 32, 32, 64)
@@ -163,14 +163,14 @@ class Statements(Expressions):
             strides = strides[::-1] if self.chance(0.3) else strides
             name, tile = self._name("p"), self._name("t")
             offsets = " + ".join(f"{along(dim, shape)} * {strides[dim]}" for dim in (0, 1))
-            before.append(Statement(f"{name} = in_{operand.name} + pid * 64 + {offsets}"))
+            before.append(Statement(f"{name} = in_{operand.name} + {start} * 64 + {offsets}"))
             masks = [f"({along(axis, shape)} < {depth} - {counter})", f"({along(axis, shape)} + {counter} < {depth})"]
             mask = self.pick("", *masks, *[f"{mask} & {self.mask(shape)}" for mask in masks])
             other = 0.0 if operand in FP8 else self.pick(0, 0, 0, 2)
             carried = self.chance(0.6)
             pointers = name if carried else f"{name} + {counter} * {strides[axis]}"
             if self.chance(0.25):
-                sizes, starts = [self.number(self.pick(48, 128))] * 2, ["pid * 16"] * 2
+                sizes, starts = [self.number(self.pick(48, 128))] * 2, [f"{start} * 16"] * 2
                 sizes[axis], starts[axis] = f"{depth} + 16", counter
                 layout = f"[{', '.join(sizes)}], [{self.number(80)}, 1], {list(shape)}"
                 before[-1] = Statement(f"{name} = tl.make_tensor_descriptor(in_{operand.name}, {layout})")
@@ -187,6 +187,24 @@ class Statements(Expressions):
         with self._scope(f"tl.cast({counter} // {k}, tl.int32)"):
             body += self.steps(self.pick(0, 0, 0, 2)) + (self.assign() if self.chance(0.2) else [])
         return [*before, Statement(f"for {counter} in tl.range(0, {depth}, {k}{self._loop_options()}):", tuple(body))]
+
+    def loop_over_tiles(self):
+        """A persistent kernel: each trip makes one product and stores it."""
+        counter = self._name("i")
+        trips = self.pick(self.number(self.pick(0, 1, 2, 3)), "3 - pid")
+        with self._scope(f"tl.cast({counter}, tl.int32)"):
+            body = self.dot_loop(start=f"(pid + {counter})")
+            product = self.variables[-1]
+        rows, columns = product.shape
+        place = self._reserve(product.dtype, 3 * rows * columns, aligned=True)
+        if self.chance(0.5):
+            layout = f"[{self.number(3 * rows - self.pick(0, 5))}, {columns}], [{columns}, 1], {[rows, columns]}"
+            store = f"tl.make_tensor_descriptor({place}, {layout}).store([{counter} * {rows}, 0], {product})"
+        else:
+            store = f"tl.store({place} + {counter} * {rows * columns} + {linear_index(product.shape)[0]}, {product})"
+        return [
+            Statement(f"for {counter} in tl.range(0, {trips}, flatten={self.chance(0.8)}):", (*body, Statement(store)))
+        ]
 
     def descriptor_load(self):
         dtype = self.pick(*NUMBERS)
@@ -287,6 +305,8 @@ class Statements(Expressions):
         weights |= {self.descriptor_load: 0.5}
         if self.depth < 2:
             weights |= {self.branch: 2, self.loop: 2, self.dot_loop: 1}
+        if self.depth == 0:
+            weights |= {self.loop_over_tiles: 1}
         chosen = self.random.choices(list(weights), list(weights.values()), k=count)
         return [statement for step in chosen for statement in step()]
 

@@ -271,12 +271,19 @@ class make_tensor_descriptor:
     def __init__(self, base, shape, strides, block_shape):
         self.base, self.dimensions = base, list(zip(shape, strides, block_shape, strict=True))
 
-    def load(self, starts):
+    def _places(self, starts):
         pointer, mask = self.base, True
         for axis, (start, (size, stride, block)) in enumerate(zip(starts, self.dimensions, strict=True)):
             index = (int(start) + np.arange(block)).reshape([-1] + [1] * (len(starts) - axis - 1))
             pointer, mask = pointer + index * int(stride), mask & (index >= 0) & (index < int(size))
-        return load(pointer, mask)
+        return pointer, mask
+
+    def load(self, starts):
+        return load(*self._places(starts))
+
+    def store(self, starts, value):
+        pointer, mask = self._places(starts)
+        store(pointer, value, mask)
 
 
 def range(*bounds, **options):
