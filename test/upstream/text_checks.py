@@ -1,4 +1,4 @@
-"""Separates the checks on upstream's IR text and error wording from the rest of a test, which then still runs."""
+"""Separates the checks on upstream's IR text, wording and scratch sizes from the rest of a test, which still runs."""
 
 import ast
 import contextlib
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 IR_TEXT = "upstream's IR text"
 WORDING = "upstream's wording"
+SCRATCH = "upstream's scratch size"
 
 #: Why checks failed in the test that is running.
 excused: set[str] = set()
@@ -31,6 +32,8 @@ def _text_statements(function: ast.FunctionDef) -> Iterator[tuple[ast.stmt, str]
             for item in node.items:
                 if item.optional_vars and "raises" in ast.unparse(item.context_expr):
                     sources |= dict.fromkeys(_names(item.optional_vars, ast.Store), WORDING)
+        elif isinstance(node, ast.FunctionDef) and node.name == "alloc_fn":
+            yield from ((x, SCRATCH) for x in node.body if isinstance(x, ast.Assert) and "size" in _names(x, ast.Load))
         elif isinstance(node, (ast.Assert, ast.Assign, ast.Expr)):
             checked = node.test if isinstance(node, ast.Assert) else node
             reasons = {sources[name] for name in _names(checked, ast.Load) & sources.keys()}
