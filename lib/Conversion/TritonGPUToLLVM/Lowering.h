@@ -44,6 +44,10 @@ public:
   /// The index of this thread's warp, in a form that `ptxas` knows to be the same in all its lanes.
   Value warpIndex();
 
+  /// For each warpgroup dot that has not been waited for, the registers that it reads a factor
+  /// from.
+  SmallVector<Registers, 0> runningFactors;
+
 private:
   struct Tile {
     Bits inRegisters;

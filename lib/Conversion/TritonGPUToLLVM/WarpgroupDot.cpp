@@ -111,10 +111,13 @@ void lowerWarpgroupDot(Lowering &lowering, WarpgroupDotOp op) {
   // Every operand is ready before the fence, as nothing but `wgmma` may touch one after it.
   unsigned stepBits = MmaFragments::depthBits(getElementBytes(getTile(op.getB().getType())));
   SmallVector<Registers, 0> factors;
+  Registers &running = lowering.runningFactors.emplace_back();
   for (Bits step : subsetsOf(lowBits(bits.k) & ~lowBits(stepBits)))
     for (Bits piece : pieces) {
       factors.push_back(a ? Registers{a->at(rowInA(piece) | step)}
                           : wordsOf(lowering, op.getA(), rowInA(piece) | step, mma.valuesOfA()));
+      if (!a)
+        llvm::append_range(running, factors.back());
       factors.back().push_back(b.at(columnInB(piece) | step << bits.n));
     }
   emit.ptx("wgmma.fence.sync.aligned;", {}, {}, Emitter::Effects::Some);
@@ -139,9 +142,14 @@ void lowerWarpgroupWait(Lowering &lowering, WarpgroupWaitOp op) {
   Registers words;
   for (Value sum : op.getSums())
     llvm::append_range(words, emit.toWords(lowering.getAll(sum)));
+  // The factors are read by it too, so that LLVM does not reuse their registers any sooner.
+  llvm::SetVector<Value> factors;
+  for (auto &running = lowering.runningFactors; running.size() > op.getPending();
+       running.erase(running.begin()))
+    factors.insert_range(running.front());
   Registers ready =
       emit.ptx(llvm::formatv("wgmma.wait_group.sync.aligned {0};", op.getPending()).str(),
-               ValueRange(words).getTypes(), {}, Emitter::Effects::Some, words);
+               ValueRange(words).getTypes(), factors.getArrayRef(), Emitter::Effects::Some, words);
   ArrayRef<Value> rest = ready;
   for (Value result : op.getResults()) {
     unsigned count = getLayout(result).numRegisters();

@@ -96,8 +96,8 @@ void LayoutGraph::addOp(Operation *op) {
   MutableArrayRef<OpOperand> uses = op->getOpOperands();
   // A node over `tile`, with the maps to its operands and its results.
   auto add = [&](Value tile, MutableArrayRef<OpOperand> operands, ValueRange results,
-                 std::optional<BitMatrix> toOperands = {},
-                 std::optional<BitMatrix> toResults = {}) {
+                 const std::optional<BitMatrix> &toOperands = {},
+                 const std::optional<BitMatrix> &toResults = {}) {
     Node &node = addNode(op, tile.getType(), op);
     addUses(node, operands, toOperands.value_or(BitMatrix::identity(node.tileBits)));
     addResults(node, results, toResults.value_or(BitMatrix::identity(node.tileBits)));

@@ -91,6 +91,7 @@ TRIPS = {
     "d = tl.dot(tl.dot(a, a).to(tl.float16), b, c)": lambda a, b, c, d: (c, c + a @ a @ b),
     "c, d = tl.dot(tl.dot(a, a).to(tl.float16), b, d), c": lambda a, b, c, d: (d + a @ a @ b, c),
     "c = tl.dot(a, tl.dot(a, b).to(tl.float16), c)": lambda a, b, c, d: (c + a @ a @ b, d),
+    "c = tl.dot(a, b, c); d = tl.dot(b + b, a, d)": lambda a, b, c, d: (c + a @ b, d + 2 * b @ a),
 }
 
 
