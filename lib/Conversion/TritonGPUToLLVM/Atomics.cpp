@@ -7,6 +7,18 @@ using namespace nereid;
 namespace mlir::triton::gpu {
 namespace {
 
+/// The operation and the kind of type, without its width.
+std::string getIntegerOperation(AtomicRMWOp op) {
+  StringRef name = stringifyRMWOp(op.getAtomicRmwOp());
+  return llvm::StringSwitch<std::string>(name)
+      .Case("add", "add.u")
+      .Case("max", "max.s")
+      .Case("min", "min.s")
+      .Case("umax", "max.u")
+      .Case("umin", "min.u")
+      .Default(name.str() + ".b");
+}
+
 /// The operation and type of an `atom` or `red` on `count` elements, or nothing if there is none.
 std::optional<std::string> getOperation(AtomicRMWOp op, unsigned count, const TargetInfo &target) {
   Type type = getElementTypeOrSelf(op.getType());
@@ -20,29 +32,18 @@ std::optional<std::string> getOperation(AtomicRMWOp op, unsigned count, const Ta
   }
   if (width < 32)
     return std::nullopt;
-  std::string name = llvm::StringSwitch<std::string>(stringifyRMWOp(op.getAtomicRmwOp()))
-                         .Case("fadd", "add" + withVector(count) + ".f")
-                         .Case("add", "add.u")
-                         .Case("max", "max.s")
-                         .Case("min", "min.s")
-                         .Case("umax", "max.u")
-                         .Case("umin", "min.u")
-                         .Default(stringifyRMWOp(op.getAtomicRmwOp()).str() + ".b");
+  std::string name = op.getAtomicRmwOp() == RMWOp::FAdd ? "add" + withVector(count) + ".f"
+                                                        : getIntegerOperation(op);
   return name + std::to_string(width);
 }
 
 /// A 16-bit update that has no instruction, as a loop that retries until nothing came between.
 /// `$0` is the old value, `$1` the operand, `$2` the address and `$3` the predicate.
 std::string compareAndSwapLoop(AtomicRMWOp op, const std::string &order, const Address &address) {
-  StringRef update = llvm::StringSwitch<StringRef>(stringifyRMWOp(op.getAtomicRmwOp()))
-                         .Case("fadd", "mov.b16 next, 0x3F80; fma.rn.bf16 next, seen, next, $1;")
-                         .Case("exch", "mov.b16 next, $1;")
-                         .Default("");
-  if (update.empty() || getElementBitWidth(op.getType()) != 16) {
-    emitUserError(op.getLoc()) << "atomic " << stringifyRMWOp(op.getAtomicRmwOp())
-                               << " is not supported on " << getElementTypeOrSelf(op.getType());
-    throw LoweringFailed();
-  }
+  std::string update = llvm::StringSwitch<std::string>(stringifyRMWOp(op.getAtomicRmwOp()))
+                           .Case("fadd", "mov.b16 next, 0x3F80; fma.rn.bf16 next, seen, next, $1;")
+                           .Case("exch", "mov.b16 next, $1;")
+                           .Default(getIntegerOperation(op) + "16 next, seen, $1;");
   return llvm::formatv("{{ .reg .b16 seen, next, old; .reg .pred again; mov.b16 old, 0;\n"
                        "@!$3 bra DONE; ld.relaxed.gpu.global.b16 old, {0};\n"
                        "RETRY: mov.b16 seen, old; {1}\n"

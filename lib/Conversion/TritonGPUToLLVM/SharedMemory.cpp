@@ -23,12 +23,6 @@ unsigned getStoredBytes(Type type) {
   return isa<LLVM::LLVMPointerType>(type) ? 8 : getElementBytes(type);
 }
 
-bool isReadAsynchronously(AllocOp buffer) {
-  return llvm::any_of(buffer->getUsers(), [](Operation *view) {
-    return llvm::any_of(view->getUsers(), llvm::IsaPred<WarpgroupDotOp, TensorStoreOp>);
-  });
-}
-
 /// Whether `load` can wait until its one user, a dot, asks for each fragment.
 bool canLoadOnDemand(LocalLoadOp load) {
   if (!load->hasOneUse())
@@ -42,6 +36,11 @@ bool canLoadOnDemand(LocalLoadOp load) {
 }
 
 } // namespace
+
+bool hasUser(AllocOp buffer, function_ref<bool(Operation *)> test) {
+  return llvm::any_of(buffer->getUsers(),
+                      [&](Operation *view) { return llvm::any_of(view->getUsers(), test); });
+}
 
 unsigned getOffset(Operation *op) {
   auto offset = op->getAttrOfType<IntegerAttr>(kOffsetAttr);
@@ -149,7 +148,8 @@ SmallVector<Registers> exchangeThroughShared(Lowering &lowering, unsigned offset
 void lowerLocalStore(Lowering &lowering, LocalStoreOp op) {
   SharedTile::ofView(lowering, op.getView())
       .store(lowering, getSharedUser(op), lowering.getAll(op.getSrc()));
-  if (isReadAsynchronously(op.getView().getDefiningOp<ViewOp>().getAlloc()))
+  if (hasUser(op.getView().getDefiningOp<ViewOp>().getAlloc(),
+              llvm::IsaPred<WarpgroupDotOp, TensorStoreOp>))
     fenceAsyncProxy(lowering.emit);
 }
 

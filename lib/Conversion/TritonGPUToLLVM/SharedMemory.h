@@ -9,6 +9,9 @@ namespace mlir::triton::gpu {
 /// Where allocation put the buffer or scratch space of `op`.
 unsigned getOffset(Operation *op);
 
+/// Whether any op that uses a view of `buffer` passes `test`.
+bool hasUser(AllocOp buffer, function_ref<bool(Operation *)> test);
+
 /// A tile in shared memory.
 struct SharedTile {
   nereid::SharedLayout layout;
@@ -29,12 +32,14 @@ struct SharedTile {
   void store(Lowering &lowering, const nereid::SharedUser &user, ArrayRef<Value> elements) const;
   Registers load(Lowering &lowering, const nereid::SharedUser &user, Type type) const;
   /// The elements that the one instruction at `first` brings.
-  Registers loadPiece(Lowering &lowering, const nereid::SharedAccess &access, Bits first, Type type) const;
+  Registers loadPiece(Lowering &lowering, const nereid::SharedAccess &access, Bits first,
+                      Type type) const;
 };
 
 /// Moves several tiles from one layout to another through the scratch space at `offset`, with one
 /// barrier.
-SmallVector<Registers> exchangeThroughShared(Lowering &lowering, unsigned offset, const Layout &from,
-                                             const Layout &to, ArrayRef<Registers> tiles);
+SmallVector<Registers> exchangeThroughShared(Lowering &lowering, unsigned offset,
+                                             const Layout &from, const Layout &to,
+                                             ArrayRef<Registers> tiles);
 
 } // namespace mlir::triton::gpu

@@ -52,6 +52,17 @@ void forEachSignal(Lowering &lowering, Value buffer, const Twine &opcode, const 
   }
 }
 
+/// Whether the same block is stored again, which must then come after this store.
+bool isOverwritten(TensorStoreOp op) {
+  auto loop = op->getParentOfType<LoopLikeOpInterface>();
+  auto isFixed = [&](Value index) { return loop.isDefinedOutsideOfLoop(index); };
+  return (loop && llvm::all_of(op.getIndices(), isFixed)) ||
+         llvm::any_of(op.getMap().getUsers(), [&](Operation *user) {
+           auto other = dyn_cast<TensorStoreOp>(user);
+           return other && other != op && llvm::equal(other.getIndices(), op.getIndices());
+         });
+}
+
 /// The place of this program's map number `index` in global memory.
 Value getMapAddress(Lowering &lowering, MakeTensorMapOp op) {
   Emitter &emit = lowering.emit;
@@ -127,6 +138,9 @@ void lowerMakeTensorMap(Lowering &lowering, MakeTensorMapOp op) {
 
 void lowerTensorCopy(Lowering &lowering, TensorCopyOp op) {
   Emitter &emit = lowering.emit;
+  // The copy must also come after what threads have read from this slot.
+  if (hasUser(op.getView().getDefiningOp<ViewOp>().getAlloc(), llvm::IsaPred<LocalLoadOp>))
+    fenceAsyncProxy(emit);
   Value runs = emit.bitAnd(isElected(lowering), lowering.get(op.getGuard()));
   Address signal = startOf(lowering, op.getSignal());
   ptxIf(emit, runs,
@@ -154,7 +168,9 @@ void lowerTensorStore(Lowering &lowering, TensorStoreOp op) {
               return (opcode + tensor + ", " + shared + ";").str();
             });
   ptxIf(emit, runs, "cp.async.bulk.commit_group;", {}, {});
-  ptxIf(emit, runs, "cp.async.bulk.wait_group.read 0;", {}, {});
+  ptxIf(emit, runs,
+        isOverwritten(op) ? "cp.async.bulk.wait_group 0;" : "cp.async.bulk.wait_group.read 0;", {},
+        {});
 }
 
 void lowerSignalInit(Lowering &lowering, SignalInitOp op) {

@@ -68,14 +68,6 @@ tt.func @copy_of_two_bytes(%x: !tt.ptr<f16>) {
 
 // -----
 
-tt.func @atomic_without_an_instruction(%p: !tt.ptr<i16>, %n: i16) {
-  // expected-error @+1 {{atomic xor is not supported on 'i16'}}
-  %old = tt.atomic_rmw xor, relaxed, gpu, %p, %n : (!tt.ptr<i16>, i16) -> i16
-  tt.return
-}
-
-// -----
-
 #lanes = #ttg.layout<2, lane = [[1], [0], [0], [0], [0]], warp = [[0], [0]]>
 tt.func @atomic_in_a_combiner(%p: !tt.ptr<i32>, %n: i32) {
   %x = tt.splat %n : i32 -> tensor<2xi32, #lanes>

@@ -175,6 +175,17 @@ def test_reductions_from_several_programs(kind, dtype):
     assert uses(compiled, "cp.reduce.async.bulk")
 
 
+@pytest.mark.parametrize("kind", ["min", "max"])
+def test_half_reductions_of_a_tensor_that_is_also_read(kind):
+    """Its accesses must keep their order, so they go through pointers, where the hardware has no such atomic."""
+    body = f"t = offsets((8, 64)); tl.store(Y + t, Sums.load((8, 0))); Sums.atomic_{kind}((0, 0), tl.load(X + t))"
+    x, before = (ints(shape, -99, 99, seed=shape[0]).numpy().astype(np.float16) for shape in [(8, 64), (16, 64)])
+    sums, y = dev(before), dev(x)
+    kernel_of("X, Y, Sums", body, offsets=offsets)[(1,)](dev(x), y, TensorDescriptor.from_tensor(sums, (8, 64)))
+    same(sums[:8], REDUCTIONS[kind](before[:8], x))
+    same(y, before[8:])
+
+
 @triton.jit
 def add_up_groups(X, Out, Rows, groups):
     """Each trip makes its descriptors anew, in the same places."""

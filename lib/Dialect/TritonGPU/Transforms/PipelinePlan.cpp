@@ -81,11 +81,14 @@ unsigned chooseSlots(scf::ForOp loop, const PipelinePlan &plan, unsigned stages)
       factor = factor.getDefiningOp()->getOperand(0);
     return llvm::is_contained(plan.loads, factor.getDefiningOp());
   };
+  auto staysInRegisters = [&](DotOp dot, Value factor) {
+    return suitsWarpgroups(dot) && factor != dot.getB() && !loop.isDefinedOutsideOfLoop(factor);
+  };
   loop.walk([&](DotOp dot) {
     isReadInPlace |= suitsWarpgroups(dot);
     registers += getTileBytes(dot.getType()) / 4 / launch.numThreads();
     for (Value factor : {dot.getA(), dot.getB()})
-      if (!isCopied(factor))
+      if (!isCopied(factor) && !staysInRegisters(dot, factor))
         otherBytes += getTileBytes(factor.getType());
   });
   unsigned storedBytes = 0;
@@ -98,7 +101,9 @@ unsigned chooseSlots(scf::ForOp loop, const PipelinePlan &plan, unsigned stages)
   };
   unsigned with = resident(stages * slotBytes + otherBytes + std::max(storedBytes, kScratchMargin));
   bool isFree = !plan.outer && with > 0 && with == resident((stages - 1) * slotBytes + otherBytes);
-  return isReadInPlace || isFree ? stages : stages - 1;
+  // `wgmma` reads a slot for the whole trip, so it does without the last only if that cannot fit.
+  return (isReadInPlace && resident(stages * slotBytes + otherBytes) > 0) || isFree ? stages
+                                                                                    : stages - 1;
 }
 
 } // namespace
