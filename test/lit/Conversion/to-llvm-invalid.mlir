@@ -79,3 +79,31 @@ tt.func @atomic_in_a_combiner(%p: !tt.ptr<i32>, %n: i32) {
   }) : (tensor<2xi32, #lanes>) -> i32
   tt.return
 }
+
+// -----
+
+#sums = #ttg.layout<64x16, lane = [[0, 2], [0, 4], [1, 0], [2, 0], [4, 0]], warp = [[16, 0], [32, 0]]>
+!buffer = !ttg.buffer<1, tensor<16x16xf16>>
+!view = !ttg.view<tensor<16x16xf16>>
+tt.func @warpgroup_dot_without_a_swizzle(%n: f16) {
+  %x = tt.splat %n : f16 -> tensor<64x16xf16, #sums>
+  %b = ttg.alloc {ttg.offset = 0 : i32} : !buffer
+  %v = ttg.view %b {bits = array<i32: 1, 2, 4, 8, 16, 32, 64, 128>} : !buffer -> !view
+  // expected-error @+1 {{has a factor in a shared layout that wgmma cannot read}}
+  %y = ttg.warpgroup_dot %x, %v, %x : tensor<64x16xf16, #sums> * !view -> tensor<64x16xf16, #sums>
+  tt.return
+}
+
+// -----
+
+#swapped = #ttg.layout<64x16, lane = [[0, 2], [0, 4], [1, 0], [2, 0], [4, 0]], warp = [[32, 0], [16, 0]]>
+!buffer = !ttg.buffer<1, tensor<16x16xf16>>
+!view = !ttg.view<tensor<16x16xf16>>
+tt.func @warpgroup_dot_with_its_warps_out_of_order(%n: f16) {
+  %x = tt.splat %n : f16 -> tensor<64x16xf16, #swapped>
+  %b = ttg.alloc {ttg.offset = 0 : i32} : !buffer
+  %v = ttg.view %b {bits = array<i32: 1, 2, 4, 8, 16, 32, 64, 128>} : !buffer -> !view
+  // expected-error @+1 {{has layouts that its instructions cannot take}}
+  %y = ttg.warpgroup_dot %x, %v, %x : tensor<64x16xf16, #swapped> * !view -> tensor<64x16xf16, #swapped>
+  tt.return
+}
