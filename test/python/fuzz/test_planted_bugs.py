@@ -17,13 +17,19 @@ BUGS = {
     "an ignored mask": (r"@%p\d+ (st\.global)", r"\1", "wrong result|race|out-of-bounds"),
     "an unsigned remainder": (r"\brem\.s32", "rem.u32", "wrong result|out-of-bounds"),
 }
+# To save time, these are tried only on kernels that have the construct at stake.
+CONSTRUCTS = {
+    "a copy that is not awaited": "for k",
+    "a wrong lane in a shuffle": r"tl\.sum\(",
+    "an unsigned remainder": r"- \w+\) % n",
+}
 
 
-def first_failure(folder, is_affected=lambda program: True):
+def first_failure(folder, construct=""):
     for seed in range(0, 400, 2):
         runner.choose_target(seed)
         program, expected = generate(seed)
-        if is_affected(program) and (failure := runner.check(program, expected, folder)):
+        if re.search(construct, program.body) and (failure := runner.check(program, expected, folder)):
             return failure.message
     return "nothing was caught"
 
@@ -37,8 +43,7 @@ def test_a_bug_in_the_ptx(bug, simulator, all_checks, fresh_cache, tmp_path, mon
         return result | {"ptx": re.sub(pattern, replacement, result["ptx"])}
 
     monkeypatch.setattr(native, "lower", sabotaged)
-    needs_a_loop = "copy" in bug
-    assert re.search(sign, first_failure(tmp_path, lambda program: not needs_a_loop or "for k" in program.body))
+    assert re.search(sign, first_failure(tmp_path, CONSTRUCTS.get(bug, "")))
 
 
 def test_an_overclaimed_alignment(simulator, all_checks, fresh_cache, tmp_path, monkeypatch):
