@@ -66,7 +66,8 @@ public:
   Layout mapped(const BitMatrix &map, unsigned tileBits) const;
   /// This layout without the tile bits in `dropped`; threads that differed in them become replicas.
   Layout without(Bits dropped) const;
-  /// Gives those of `tileBits` that lie in registers, in order, to the thread bits that select nothing yet.
+  /// Gives those of `tileBits` that lie in registers, in order, to the thread bits that select
+  /// nothing yet.
   Layout spreadOver(llvm::ArrayRef<Bits> tileBits) const;
   /// This layout with thread bit `threadBit` selecting `tileBit` instead.
   Layout with(unsigned threadBit, Bits tileBit) const;

@@ -26,12 +26,13 @@ void lowerGather(Lowering &lowering, GatherOp op) {
   Type type = convertElementType(op.getType());
   SharedAccess single{SharedAccess::Kind::Vector, {}, layout.threads()};
   lowering.set(op, llvm::map_to_vector(subsetsOf(layout.inRegisters()), [&](Bits offset) {
-    Value index = emit.resize(lowering.get(op.getIndices(), offset), emit.getI32Type(), /*isSigned=*/false);
-    // An index out of range must not reach beyond the table.
-    index = emit.bitAnd(index, emit.i32(source[op.getAxis()] - 1));
-    table.slotOffset = emit.mul(index, emit.i32(stride));
-    return table.loadPiece(lowering, single, offset, type).front();
-  }));
+                 Value index = emit.resize(lowering.get(op.getIndices(), offset), emit.getI32Type(),
+                                           /*isSigned=*/false);
+                 // An index out of range must not reach beyond the table.
+                 index = emit.bitAnd(index, emit.i32(source[op.getAxis()] - 1));
+                 table.slotOffset = emit.mul(index, emit.i32(stride));
+                 return table.loadPiece(lowering, single, offset, type).front();
+               }));
 }
 
 void lowerHistogram(Lowering &lowering, HistogramOp op) {
@@ -45,8 +46,9 @@ void lowerHistogram(Lowering &lowering, HistogramOp op) {
   Type wide = emit.getIntegerType(std::max(32U, getElementBitWidth(op.getSrc().getType())));
   for (Bits offset : subsetsOf(layout.inRegisters())) {
     Value bin = emit.resize(lowering.get(op.getSrc(), offset), wide, /*isSigned=*/true);
-    Value counted = emit.bitAnd(isLeader(emit, layout),
-                                emit.icmp(LLVM::ICmpPredicate::ult, bin, emit.integer(wide, getShape(op.getType())[0])));
+    Value counted = emit.bitAnd(
+        isLeader(emit, layout),
+        emit.icmp(LLVM::ICmpPredicate::ult, bin, emit.integer(wide, getShape(op.getType())[0])));
     if (op.getMask())
       counted = emit.bitAnd(counted, lowering.get(op.getMask(), offset));
     Value bytes = emit.shl(emit.resize(bin, emit.getI32Type(), /*isSigned=*/false), emit.i32(2));

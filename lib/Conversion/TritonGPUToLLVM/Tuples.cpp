@@ -13,8 +13,9 @@ static SmallVector<Registers, 0> transposed(ArrayRef<Registers> rows) {
 }
 
 TupleTile TupleTile::ofOperands(Lowering &lowering, Operation *op) {
-  return ofParts(getLayout(op->getOperand(0)),
-                 llvm::map_to_vector(op->getOperands(), [&](Value tile) { return lowering.getAll(tile); }));
+  return ofParts(
+      getLayout(op->getOperand(0)),
+      llvm::map_to_vector(op->getOperands(), [&](Value tile) { return lowering.getAll(tile); }));
 }
 
 TupleTile TupleTile::ofParts(const Layout &layout, ArrayRef<Registers> parts) {

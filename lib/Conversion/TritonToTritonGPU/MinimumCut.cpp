@@ -34,14 +34,16 @@ SmallVector<unsigned> MinimumCut::distancesTo(unsigned sink) const {
   distance[sink] = 0;
   for (size_t next = 0; next < queue.size(); ++next)
     for (unsigned arc : arcsOf[queue[next]])
-      if (unsigned from = arcs[arc].to; arcs[arc ^ 1].capacity > 0 && distance[from] == kUnreached) {
+      if (unsigned from = arcs[arc].to;
+          arcs[arc ^ 1].capacity > 0 && distance[from] == kUnreached) {
         distance[from] = distance[queue[next]] + 1;
         queue.push_back(from);
       }
   return distance;
 }
 
-void MinimumCut::saturateShortestPaths(unsigned source, unsigned sink, ArrayRef<unsigned> distance) {
+void MinimumCut::saturateShortestPaths(unsigned source, unsigned sink,
+                                       ArrayRef<unsigned> distance) {
   SmallVector<unsigned> tried(arcsOf.size(), 0);
   SmallVector<unsigned> path;
   while (true) {
