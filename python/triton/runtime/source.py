@@ -35,7 +35,7 @@ def _cut_definition(lines: list[str], first_line: int, name: str) -> tuple[_Defi
     start = next((i for i, line in enumerate(lines) if line.split(None, 1)[:1] == ["def"]), len(lines))
     margin = lines[start][: -len(lines[start].lstrip())] if start < len(lines) else ""
     inside = margin + " ", margin + "\t"
-    block = []
+    block: list[str] = []
     # The function ends before a line that is not indented under it, unless that line continues a string or a
     # bracket. The parser can tell, and far sooner than the tokenizer that `inspect` uses.
     for line in [*lines[start:], "end"]:

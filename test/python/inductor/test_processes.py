@@ -58,7 +58,8 @@ def check_static_launcher(kernel):
     assert isinstance(result, StaticTritonCompileResult)
     static = result.kernel
     ptx = open(static.cubin_path.removesuffix("cubin") + "ptx").read()
-    assert open(static.cubin_path, "rb").read() == static.cubin_raw and b".text." + static.name.encode() + b"\0" in static.cubin_raw
+    assert open(static.cubin_path, "rb").read() == static.cubin_raw
+    assert b".text." + static.name.encode() + b"\0" in static.cubin_raw
     declared = re.findall(r"\.param \.[ubf](\d+)", re.search(rf"(?s)\.entry {static.name}\((.*?)\)", ptx)[1])
     assert list(map(int, declared)) == [SIZES[code] for code in static.arg_tys]
     assert not static.has_global_scratch and not static.has_profile_scratch
