@@ -118,7 +118,12 @@ def multiply(A, B, Out, TRANSPOSED: tl.constexpr):
 
 @pytest.mark.parametrize("transposed", [False, True])
 @pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.int8])
-def test_factors_reach_the_tensor_cores_without_bank_conflicts(dtype, transposed, simulator):
+@pytest.mark.parametrize("arch", ["sm_80", "sm_90"])
+def test_factors_reach_the_tensor_cores_without_bank_conflicts(dtype, transposed, arch, simulate, request):
+    simulate(arch)
+    if (arch, dtype, transposed) == ("sm_90", torch.int8, False):
+        reason = "a thread transposes pairs of bytes, whose 64-byte rows share banks in the layout that wgmma reads"
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     a, b = factor((64, 64), dtype), factor((64, 64), dtype, 1)
     want = product(a, b.T if transposed else b)
     counters = counted(multiply, (1,), a, b, out := torch.zeros_like(want), transposed)
