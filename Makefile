@@ -7,6 +7,8 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/pip --disable-pip-version-check --quiet
 BUILD = build/$(shell $(BIN)/python -c 'import sys; print(sys.implementation.cache_tag)')
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
+# Without bytecode, each process of the tests would compile all of PyTorch's modules again.
+unexport PYTHONDONTWRITEBYTECODE
 
 BUILD_PACKAGES := binutils ccache clang-22 cmake g++ libgtest-dev libgmock-dev libmlir-22-dev libzstd-dev lld-22 \
 	llvm-22-dev llvm-22-tools mlir-22-tools ninja-build python3-dev python3-venv zlib1g-dev
