@@ -262,3 +262,21 @@ def test_the_machine_code_keeps_its_products_asynchronous(kernel, blocks):
     assert "UTMALDG" in sass and "UTMASTG" in sass and "STL" not in sass
     # Where `ptxas` has to serialise them, it waits after each.
     assert 2 * sass.count("WARPGROUP.DEPBAR") <= sass.count("HGMMA") > 0
+
+
+@triton.jit
+def limited_sums(A, B, Out, trips, LIMIT: tl.constexpr):
+    total = tl.zeros((64, 64), tl.float32)
+    for trip in range(trips):
+        at = trip * 4096 + offsets((64, 64))
+        total = tl.dot(tl.load(A + at), tl.load(B + at), total, max_num_imprecise_acc=LIMIT)
+    tl.store(Out + offsets((64, 64)), total)
+
+
+@pytest.mark.parametrize("limit", [32, 64, None])
+def test_a_limit_on_imprecise_sums_keeps_a_pipelined_dot_off_wgmma(limit):
+    a, b = (ints((3, 64, 64), -2, 3, torch.float32, seed) for seed in (0, 1))
+    factors = (dev(x.to(torch.float8_e5m2)) for x in (a, b))
+    compiled = limited_sums[(1,)](*factors, out := blank((64, 64), torch.float32), 3, limit)
+    same(out, (a @ b).sum(0))
+    assert uses(compiled, "wgmma.mma_async") == (limit is None)

@@ -36,6 +36,8 @@ void readUses(Value tile, Value buffer, Value slot, const BitMatrix &toBuffer) {
 bool layOutAsFactor(ViewOp view, unsigned operand) {
   AllocOp buffer = view.getAlloc();
   unsigned tileBits = getTileBits(buffer.getType().getTile());
+  if (view.getMap().size() != tileBits)
+    return false;
   BitList vector = getVectorBits(buffer);
 
   for (const FactorLayout &layout : getFactorLayouts(view.getType(), operand)) {
