@@ -22,6 +22,13 @@ std::span<const std::byte> bytesOf(const Warp &warp, unsigned lane, Space space)
                                : program.launch.parameters.first(warp.module.parameterBytes);
 }
 
+/// A storage that is mapped from a file may start at any byte, but its copy on a GPU would not. So
+/// a single element counts as aligned if it is within its storage.
+uint64_t getSkew(Warp &warp, uint64_t address, uint64_t size) {
+  const Buffer *buffer = warp.program.global.find(warp.current->origin, address, size);
+  return buffer && buffer->elementSize == size ? buffer->begin % size : 0;
+}
+
 std::byte *locateGlobal(Warp &warp, unsigned lane, uint64_t address, uint64_t size, Intent intent) {
   Program &program = warp.program;
   uint32_t origin = warp.current->origin;
@@ -161,7 +168,8 @@ void Access::locateLane(unsigned lane, Space space, Intent intent) {
     space = spaceOf(addresses[lane]);
     addresses[lane] -= windowOf(space);
   }
-  checkAlignment(warp, lane, addresses[lane], size);
+  uint64_t skew = space == Space::Global ? getSkew(warp, addresses[lane], size) : 0;
+  checkAlignment(warp, lane, addresses[lane] - skew, size);
   shared |= (space == Space::Shared) << lane;
   global |= (space == Space::Global) << lane;
   host[lane] = locate(warp, lane, space, addresses[lane], lengthOf(lane), intent);

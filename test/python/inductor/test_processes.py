@@ -117,4 +117,8 @@ assert "triton._C.libtriton" not in sys.modules
 def test_cpp_back_end_is_untouched(run_python):
     with_us, without = (run_python(CPP, choice, TORCHINDUCTOR_COMPILE_THREADS="1") for choice in ("with", "without"))
     assert "async_compile.cpp" in with_us.stdout
-    assert (with_us.stdout, with_us.stderr) == (without.stdout, without.stderr)
+    assert with_us.stdout == without.stdout
+    # PyTorch's CUDA builds remark on a missing `triton`.
+    assert with_us.stderr.splitlines() == [
+        line for line in without.stderr.splitlines() if "triton not found" not in line
+    ]

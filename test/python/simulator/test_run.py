@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 import torch
 
+import triton
+import triton.language as tl
 from triton import sim
 from triton.sim.occupancy import resident_programs
 
@@ -159,3 +161,19 @@ def test_profile_of_a_script(tmp_path):
     assert re.search(r"sm_90a: \d+ registers, 0 spills, .* occupancy 100%", result.stdout)
     # Each of the 6 x 128 elements takes a sector of its own, and eight would fit in one.
     assert re.search(r"script.py:9 +\d+ +768 +96 .*values = tl.load", result.stdout)
+
+
+@triton.jit
+def double(X, Out):
+    i = tl.arange(0, 8)
+    tl.store(Out + i, tl.load(X + i) * 2)
+
+
+def test_elements_are_aligned_within_their_storage(simulator):
+    """As for weights that are mapped from a file. A view that is askew in its own storage is still a fault."""
+    values = np.arange(8, dtype=np.float32)
+    mapped = torch.frombuffer(bytearray(b"\0" + values.tobytes()), dtype=torch.float32, offset=1)
+    double[(1,)](mapped, out := np.zeros(8, np.float32))
+    np.testing.assert_array_equal(out, values * 2)
+    with pytest.raises(sim.KernelFault, match="misaligned"):
+        double[(1,)](np.zeros(36, np.uint8)[1:33].view(np.float32), out)

@@ -63,8 +63,10 @@ def _attribute(library: Any, ordinal: int, attribute: int) -> int:
 
 
 def _torch_with_cuda() -> Any:
+    """PyTorch, if it is imported and can use a GPU. Its CUDA runtime may need a later driver than we do."""
     torch = sys.modules.get("torch")
-    return torch if hasattr(getattr(torch, "_C", None), "_cuda_getCurrentRawStream") else None
+    count_devices = getattr(getattr(torch, "_C", None), "_cuda_getDeviceCount", None)
+    return torch if count_devices and count_devices() > 0 else None
 
 
 class CudaDriver(DriverBase):
