@@ -155,3 +155,14 @@ def test_static_print(capsys):
 def test_device_print(statement, line, capfd):
     kernel_of("", f"i = tl.arange(0, 32)\n{statement}")[(1,)](num_warps=1)
     assert sorted(capfd.readouterr().out.splitlines()) == sorted(f"pid (0, 0, 0) {line(i)}" for i in range(32))
+
+
+def test_pytorchs_max_in_debug_mode_has_one_barrier():
+    """Its helper adds a one-element tensor in the region, which upstream checks behind a barrier that can hang."""
+    from torch._inductor.runtime.triton_helpers import max2
+
+    kernel = kernel_of("X, Out", "tl.store(Out, max2(tl.load(X + tl.arange(0, 128)), 0))", max2=max2)
+    x = ints(128, -999, 999)
+    compiled = kernel[(1,)](dev(x), out := blank((1,)), debug=True, num_warps=4)
+    same(out, x.max()[None])
+    assert compiled.asm["ptx"].count("bar.sync") == 1
