@@ -32,13 +32,9 @@ class Config:
         pre_hook: Callable[[dict[str, Any]], Any] | None = None,
         ir_override: str | None = None,
     ) -> None:
-        self.kwargs = kwargs
-        self.num_warps = num_warps
-        self.num_ctas = num_ctas
-        self.num_stages = num_stages
-        self.maxnreg = maxnreg
-        self.pre_hook = pre_hook
-        self.ir_override = ir_override
+        self.kwargs, self.pre_hook = kwargs, pre_hook
+        self.num_warps, self.num_stages, self.num_ctas = num_warps, num_stages, num_ctas
+        self.maxnreg, self.ir_override = maxnreg, ir_override
 
     def all_kwargs(self) -> dict[str, Any]:
         """The keywords that a launch in this configuration gets."""
