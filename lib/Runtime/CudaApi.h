@@ -1,8 +1,7 @@
 // The part of the CUDA Driver API that is used, declared here so that no toolkit is needed to
 // build. `test/python/stand_in_cuda` implements the same calls against NVIDIA's `cuda.h`.
 
-#ifndef TRITON_LIB_RUNTIME_CUDAAPI_H
-#define TRITON_LIB_RUNTIME_CUDAAPI_H
+#pragma once
 
 #include <array>
 #include <cstdint>
@@ -76,5 +75,3 @@ struct Api {
 };
 
 } // namespace nereid::runtime::cuda
-
-#endif // TRITON_LIB_RUNTIME_CUDAAPI_H

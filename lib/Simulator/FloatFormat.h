@@ -1,7 +1,6 @@
 // Conversions between numbers and the bits of every floating-point type.
 
-#ifndef NEREID_SIMULATOR_FLOATFORMAT_H
-#define NEREID_SIMULATOR_FLOATFORMAT_H
+#pragma once
 
 #include "Type.h"
 
@@ -57,5 +56,3 @@ inline float canonical(float value) {
 }
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_FLOATFORMAT_H

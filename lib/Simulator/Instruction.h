@@ -1,7 +1,6 @@
 // A decoded instruction: a function that runs it for a whole warp, and what that function reads.
 
-#ifndef NEREID_SIMULATOR_INSTRUCTION_H
-#define NEREID_SIMULATOR_INSTRUCTION_H
+#pragma once
 
 #include "FloatFormat.h"
 #include "Type.h"
@@ -123,5 +122,3 @@ struct Instruction {
 };
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_INSTRUCTION_H

@@ -1,7 +1,6 @@
 // One entry with everything that it calls, ready to run.
 
-#ifndef NEREID_SIMULATOR_MODULE_H
-#define NEREID_SIMULATOR_MODULE_H
+#pragma once
 
 #include "Instruction.h"
 #include "triton/Simulator/Simulator.h"
@@ -145,5 +144,3 @@ struct Module {
 std::unique_ptr<Module> loadModule(std::string_view ptx, std::string_view entry);
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_MODULE_H

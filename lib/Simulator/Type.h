@@ -1,7 +1,6 @@
 // PTX's types and state spaces.
 
-#ifndef NEREID_SIMULATOR_TYPE_H
-#define NEREID_SIMULATOR_TYPE_H
+#pragma once
 
 #include <array>
 #include <cstdint>
@@ -74,5 +73,3 @@ constexpr uint64_t alignUp(uint64_t value, uint64_t alignment) {
 }
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_TYPE_H

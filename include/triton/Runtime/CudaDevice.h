@@ -1,7 +1,6 @@
 // NVIDIA's GPUs, through the CUDA Driver API.
 
-#ifndef TRITON_RUNTIME_CUDADEVICE_H
-#define TRITON_RUNTIME_CUDADEVICE_H
+#pragma once
 
 #include "triton/Runtime/Device.h"
 
@@ -32,5 +31,3 @@ private:
 };
 
 } // namespace nereid::runtime
-
-#endif // TRITON_RUNTIME_CUDADEVICE_H

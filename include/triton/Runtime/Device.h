@@ -1,7 +1,6 @@
 // Where kernels run: a GPU or the simulator.
 
-#ifndef TRITON_RUNTIME_DEVICE_H
-#define TRITON_RUNTIME_DEVICE_H
+#pragma once
 
 #include "triton/Runtime/Parameters.h"
 
@@ -101,5 +100,3 @@ public:
 };
 
 } // namespace nereid::runtime
-
-#endif // TRITON_RUNTIME_DEVICE_H

@@ -1,7 +1,6 @@
 // The bytes that a kernel receives.
 
-#ifndef TRITON_RUNTIME_PARAMETERS_H
-#define TRITON_RUNTIME_PARAMETERS_H
+#pragma once
 
 #include <array>
 #include <cstddef>
@@ -55,5 +54,3 @@ uint16_t toHalfBits(double value);
 uint16_t toBFloat16Bits(double value);
 
 } // namespace nereid::runtime
-
-#endif // TRITON_RUNTIME_PARAMETERS_H

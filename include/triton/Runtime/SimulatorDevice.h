@@ -1,7 +1,6 @@
 // The PTX simulator as a device.
 
-#ifndef TRITON_RUNTIME_SIMULATORDEVICE_H
-#define TRITON_RUNTIME_SIMULATORDEVICE_H
+#pragma once
 
 #include "triton/Runtime/Device.h"
 #include "triton/Simulator/Simulator.h"
@@ -12,5 +11,3 @@ namespace nereid::runtime {
 std::shared_ptr<Device> makeSimulatorDevice(sim::Host &host);
 
 } // namespace nereid::runtime
-
-#endif // TRITON_RUNTIME_SIMULATORDEVICE_H

@@ -1,7 +1,6 @@
 // Runs PTX on the CPU and checks it. The simulator shares no code with the compiler.
 
-#ifndef TRITON_SIMULATOR_SIMULATOR_H
-#define TRITON_SIMULATOR_SIMULATOR_H
+#pragma once
 
 #include <array>
 #include <cstddef>
@@ -187,5 +186,3 @@ struct TiledTensor {
 std::array<std::byte, 128> encodeTensorMap(const TiledTensor &tensor);
 
 } // namespace nereid::sim
-
-#endif // TRITON_SIMULATOR_SIMULATOR_H

@@ -1,7 +1,6 @@
 // A module while it is being decoded, and the passes that finish it.
 
-#ifndef NEREID_SIMULATOR_DECODE_ASSEMBLY_H
-#define NEREID_SIMULATOR_DECODE_ASSEMBLY_H
+#pragma once
 
 #include "Module.h"
 
@@ -61,5 +60,3 @@ void watchWgmmaRegisters(Assembly &assembly);
 void allocateRegisters(Assembly &assembly);
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_DECODE_ASSEMBLY_H

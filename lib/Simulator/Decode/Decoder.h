@@ -1,8 +1,7 @@
 // Turns one operation into an instruction. Each family of opcodes takes the modifiers that it
 // knows and adds the operands; whatever is left over is an error, so nothing is silently ignored.
 
-#ifndef NEREID_SIMULATOR_DECODE_DECODER_H
-#define NEREID_SIMULATOR_DECODE_DECODER_H
+#pragma once
 
 #include "Decode/Symbols.h"
 
@@ -113,5 +112,3 @@ private:
 };
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_DECODE_DECODER_H

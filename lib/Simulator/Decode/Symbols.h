@@ -1,8 +1,7 @@
 // What the names in a module stand for. Variables get their memory when they are first used, so
 // that an entry does not pay for the others' variables.
 
-#ifndef NEREID_SIMULATOR_DECODE_SYMBOLS_H
-#define NEREID_SIMULATOR_DECODE_SYMBOLS_H
+#pragma once
 
 #include "Decode/Assembly.h"
 #include "Parse/Syntax.h"
@@ -65,5 +64,3 @@ private:
 };
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_DECODE_SYMBOLS_H

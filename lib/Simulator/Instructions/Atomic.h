@@ -1,7 +1,6 @@
 // Atomic updates of memory, which `atom`, `red` and bulk reductions share.
 
-#ifndef NEREID_SIMULATOR_INSTRUCTIONS_ATOMIC_H
-#define NEREID_SIMULATOR_INSTRUCTIONS_ATOMIC_H
+#pragma once
 
 #include "Decode/Decoder.h"
 
@@ -36,5 +35,3 @@ struct AtomicUpdate {
 };
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_INSTRUCTIONS_ATOMIC_H

@@ -2,8 +2,7 @@
 // into vector code and is for the common forms; `useScalar` calls a function for each lane, and
 // takes types and modifiers from the instruction.
 
-#ifndef NEREID_SIMULATOR_INSTRUCTIONS_LANEWISE_H
-#define NEREID_SIMULATOR_INSTRUCTIONS_LANEWISE_H
+#pragma once
 
 #include "Machine/Warp.h"
 
@@ -104,5 +103,3 @@ inline void useScalar(Instruction &instruction, ScalarFunction function) {
 }
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_INSTRUCTIONS_LANEWISE_H

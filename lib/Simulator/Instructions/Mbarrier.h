@@ -1,7 +1,6 @@
 // What copies need of mbarriers.
 
-#ifndef NEREID_SIMULATOR_INSTRUCTIONS_MBARRIER_H
-#define NEREID_SIMULATOR_INSTRUCTIONS_MBARRIER_H
+#pragma once
 
 #include "Machine/Program.h"
 
@@ -14,5 +13,3 @@ Mbarrier &findMbarrier(Warp &warp, LaneMask lanes, const Operand *address, Space
 void arriveAtMbarrier(Warp &warp, unsigned lane, Mbarrier &mbarrier, uint32_t count);
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_INSTRUCTIONS_MBARRIER_H

@@ -1,7 +1,6 @@
 // The families of instructions. Each file holds a family's decoding and its execution.
 
-#ifndef NEREID_SIMULATOR_INSTRUCTIONS_OPCODES_H
-#define NEREID_SIMULATOR_INSTRUCTIONS_OPCODES_H
+#pragma once
 
 #include "Machine/Timeline.h"
 
@@ -47,5 +46,3 @@ inline void doNothing(Warp &, const Instruction &) {}
 void makeBranch(Instruction &instruction, uint32_t label);
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_INSTRUCTIONS_OPCODES_H

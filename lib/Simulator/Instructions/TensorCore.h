@@ -1,8 +1,7 @@
 // The arithmetic that mma and wgmma share. A row of A or a column of B is up to eight 32-bit words
 // along K. Products are exact and are summed in single precision, in an order of our own.
 
-#ifndef NEREID_SIMULATOR_INSTRUCTIONS_TENSORCORE_H
-#define NEREID_SIMULATOR_INSTRUCTIONS_TENSORCORE_H
+#pragma once
 
 #include "Instructions/Lanewise.h"
 
@@ -127,5 +126,3 @@ inline bool hasTensorCoreTypes(const Instruction &instruction) {
 }
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_INSTRUCTIONS_TENSORCORE_H

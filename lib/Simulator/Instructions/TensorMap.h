@@ -1,7 +1,6 @@
 // The simulator's own form of the opaque 128-byte tensor map.
 
-#ifndef NEREID_SIMULATOR_INSTRUCTIONS_TENSORMAP_H
-#define NEREID_SIMULATOR_INSTRUCTIONS_TENSORMAP_H
+#pragma once
 
 #include "Type.h"
 
@@ -45,5 +44,3 @@ struct TensorMap {
 static_assert(sizeof(TensorMap) == 128);
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_INSTRUCTIONS_TENSORMAP_H

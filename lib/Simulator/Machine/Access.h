@@ -1,7 +1,6 @@
 // Checked access to memory in any state space.
 
-#ifndef NEREID_SIMULATOR_MACHINE_ACCESS_H
-#define NEREID_SIMULATOR_MACHINE_ACCESS_H
+#pragma once
 
 #include "Machine/Program.h"
 
@@ -89,5 +88,3 @@ private:
 };
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_MACHINE_ACCESS_H

@@ -1,7 +1,6 @@
 // The host memory that one launch may touch. All its host threads share this.
 
-#ifndef NEREID_SIMULATOR_MACHINE_GLOBALMEMORY_H
-#define NEREID_SIMULATOR_MACHINE_GLOBALMEMORY_H
+#pragma once
 
 #include "Module.h"
 
@@ -55,5 +54,3 @@ private:
 };
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_MACHINE_GLOBALMEMORY_H

@@ -1,7 +1,6 @@
 // Spreads the programs of a launch over host threads, which exist only while it runs.
 
-#ifndef NEREID_SIMULATOR_MACHINE_GRID_H
-#define NEREID_SIMULATOR_MACHINE_GRID_H
+#pragma once
 
 #include "Module.h"
 
@@ -16,5 +15,3 @@ std::vector<Counters> runGrid(const Module &module, const Launch &launch, const 
                               Host &host);
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_MACHINE_GRID_H

@@ -1,8 +1,7 @@
 // One block of threads: its warps, shared memory and barriers. An object is reused for program
 // after program of a launch.
 
-#ifndef NEREID_SIMULATOR_MACHINE_PROGRAM_H
-#define NEREID_SIMULATOR_MACHINE_PROGRAM_H
+#pragma once
 
 #include "Machine/GlobalMemory.h"
 #include "Machine/Warp.h"
@@ -180,5 +179,3 @@ private:
 };
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_MACHINE_PROGRAM_H

@@ -1,7 +1,6 @@
 // Remembers each warp's latest accesses to a piece of memory, and finds races with them.
 
-#ifndef NEREID_SIMULATOR_MACHINE_SHADOW_H
-#define NEREID_SIMULATOR_MACHINE_SHADOW_H
+#pragma once
 
 #include "Machine/Timeline.h"
 
@@ -77,5 +76,3 @@ private:
 };
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_MACHINE_SHADOW_H

@@ -5,8 +5,7 @@
 // access takes effect at once, but its agent's time is handed on only by the matching wait.
 // Touching its bytes any earlier is therefore a race, however the warps are scheduled.
 
-#ifndef NEREID_SIMULATOR_MACHINE_TIMELINE_H
-#define NEREID_SIMULATOR_MACHINE_TIMELINE_H
+#pragma once
 
 #include "Instruction.h"
 
@@ -114,5 +113,3 @@ private:
 };
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_MACHINE_TIMELINE_H

@@ -1,7 +1,6 @@
 // What the accesses of one instruction would cost a GPU's memory system.
 
-#ifndef NEREID_SIMULATOR_MACHINE_TRAFFIC_H
-#define NEREID_SIMULATOR_MACHINE_TRAFFIC_H
+#pragma once
 
 #include "Machine/Warp.h"
 
@@ -23,5 +22,3 @@ void countBulkSectors(Counters &counters, uint64_t address, uint64_t size);
 void countBulkWavefronts(Counters &counters, uint64_t size);
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_MACHINE_TRAFFIC_H

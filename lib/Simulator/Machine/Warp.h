@@ -1,7 +1,6 @@
 // Thirty-two threads that run each instruction together, or in strands while they are diverged.
 
-#ifndef NEREID_SIMULATOR_MACHINE_WARP_H
-#define NEREID_SIMULATOR_MACHINE_WARP_H
+#pragma once
 
 #include "Machine/Shadow.h"
 #include "Module.h"
@@ -152,5 +151,3 @@ private:
 };
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_MACHINE_WARP_H

@@ -1,7 +1,6 @@
 // The lower half of the parser: tokens, numbers and operands.
 
-#ifndef NEREID_SIMULATOR_PARSE_EXPRESSIONPARSER_H
-#define NEREID_SIMULATOR_PARSE_EXPRESSIONPARSER_H
+#pragma once
 
 #include "Parse/Lexer.h"
 #include "Parse/Syntax.h"
@@ -69,5 +68,3 @@ private:
 };
 
 } // namespace nereid::sim::syntax
-
-#endif // NEREID_SIMULATOR_PARSE_EXPRESSIONPARSER_H

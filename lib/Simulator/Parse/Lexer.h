@@ -1,7 +1,6 @@
 // Splits PTX into tokens.
 
-#ifndef NEREID_SIMULATOR_PARSE_LEXER_H
-#define NEREID_SIMULATOR_PARSE_LEXER_H
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -45,5 +44,3 @@ private:
 std::string unescape(std::string_view text);
 
 } // namespace nereid::sim
-
-#endif // NEREID_SIMULATOR_PARSE_LEXER_H

@@ -1,7 +1,6 @@
 // A PTX module as it is written. Names are views of the text.
 
-#ifndef NEREID_SIMULATOR_PARSE_SYNTAX_H
-#define NEREID_SIMULATOR_PARSE_SYNTAX_H
+#pragma once
 
 #include "Type.h"
 #include "triton/Simulator/Simulator.h"
@@ -103,5 +102,3 @@ struct Unit {
 Unit parse(std::string_view text);
 
 } // namespace nereid::sim::syntax
-
-#endif // NEREID_SIMULATOR_PARSE_SYNTAX_H

@@ -1,7 +1,6 @@
 // Reads a launch's arguments. Numbers and PyTorch's tensors take no detour through Python code.
 
-#ifndef TRITON_PYTHON_RUNTIME_ARGUMENTS_H
-#define TRITON_PYTHON_RUNTIME_ARGUMENTS_H
+#pragma once
 
 #include "NativeCallable.h"
 
@@ -61,5 +60,3 @@ TensorFacts readTensor(py::handle tensor, Kind kind);
 py::object dtypeOf(py::handle tensor);
 
 } // namespace nereid::python
-
-#endif // TRITON_PYTHON_RUNTIME_ARGUMENTS_H

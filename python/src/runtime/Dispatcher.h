@@ -1,7 +1,6 @@
 // `kernel[grid](*args)` as one native call: bind, specialise, look up, pack and launch.
 
-#ifndef TRITON_PYTHON_RUNTIME_DISPATCHER_H
-#define TRITON_PYTHON_RUNTIME_DISPATCHER_H
+#pragma once
 
 #include "NativeCallable.h"
 
@@ -13,5 +12,3 @@ py::object makeDispatcher(const py::str &name, const py::list &params, const py:
                           const py::list &preRunHooks, const py::object &resolve);
 
 } // namespace nereid::python
-
-#endif // TRITON_PYTHON_RUNTIME_DISPATCHER_H

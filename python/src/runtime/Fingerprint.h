@@ -1,7 +1,6 @@
 // Tells launches apart quickly.
 
-#ifndef TRITON_PYTHON_RUNTIME_FINGERPRINT_H
-#define TRITON_PYTHON_RUNTIME_FINGERPRINT_H
+#pragma once
 
 #include "Arguments.h"
 
@@ -46,5 +45,3 @@ private:
 };
 
 } // namespace nereid::python
-
-#endif // TRITON_PYTHON_RUNTIME_FINGERPRINT_H

@@ -1,7 +1,6 @@
 // What launches need to know of the settings and the active driver.
 
-#ifndef TRITON_PYTHON_RUNTIME_LAUNCHCONTEXT_H
-#define TRITON_PYTHON_RUNTIME_LAUNCHCONTEXT_H
+#pragma once
 
 #include "NativeCallable.h"
 
@@ -29,5 +28,3 @@ struct LaunchContext {
 };
 
 } // namespace nereid::python
-
-#endif // TRITON_PYTHON_RUNTIME_LAUNCHCONTEXT_H

@@ -1,7 +1,6 @@
 // Packs Python arguments and launches one loaded kernel.
 
-#ifndef TRITON_PYTHON_RUNTIME_LAUNCHER_H
-#define TRITON_PYTHON_RUNTIME_LAUNCHER_H
+#pragma once
 
 #include "Packer.h"
 
@@ -41,5 +40,3 @@ private:
 };
 
 } // namespace nereid::python
-
-#endif // TRITON_PYTHON_RUNTIME_LAUNCHER_H

@@ -1,8 +1,7 @@
 // Python objects that are called through vectorcall. A pybind11 call costs a large share of what a
 // whole launch may.
 
-#ifndef TRITON_PYTHON_RUNTIME_NATIVECALLABLE_H
-#define TRITON_PYTHON_RUNTIME_NATIVECALLABLE_H
+#pragma once
 
 #include <pybind11/pybind11.h>
 
@@ -115,5 +114,3 @@ private:
 };
 
 } // namespace nereid::python
-
-#endif // TRITON_PYTHON_RUNTIME_NATIVECALLABLE_H

@@ -1,7 +1,6 @@
 // Turns Python arguments into a kernel's parameters.
 
-#ifndef TRITON_PYTHON_RUNTIME_PACKER_H
-#define TRITON_PYTHON_RUNTIME_PACKER_H
+#pragma once
 
 #include "Arguments.h"
 #include "triton/Runtime/Device.h"
@@ -71,5 +70,3 @@ private:
 };
 
 } // namespace nereid::python
-
-#endif // TRITON_PYTHON_RUNTIME_PACKER_H

@@ -1,7 +1,6 @@
 // The simulator's ties to Python.
 
-#ifndef NEREID_PYTHON_RUNTIME_SIMULATOR_H
-#define NEREID_PYTHON_RUNTIME_SIMULATOR_H
+#pragma once
 
 #include "triton/Simulator/Simulator.h"
 
@@ -15,5 +14,3 @@ sim::Host &simulatorHost();
 void initSimulator(pybind11::module_ module);
 
 } // namespace nereid::python
-
-#endif // NEREID_PYTHON_RUNTIME_SIMULATOR_H
