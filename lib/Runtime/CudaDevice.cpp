@@ -88,7 +88,7 @@ public:
   }
 
   void launch(const Grid &grid, Stream stream, const Parameters &parameters,
-              std::span<const Storage>) override {
+              std::span<const Buffer>) override {
     const cuda::Api &api = *gpu.api;
     ContextScope scope(gpu);
     if (stream != 0 && !captured.load(std::memory_order_relaxed)) {

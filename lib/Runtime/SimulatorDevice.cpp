@@ -3,7 +3,6 @@
 #include <mutex>
 #include <optional>
 #include <utility>
-#include <vector>
 
 namespace nereid::runtime {
 namespace {
@@ -13,16 +12,7 @@ public:
   SimulatedFunction(KernelImage image, sim::Host &host) : image(std::move(image)), host(host) {}
 
   void launch(const Grid &grid, Stream, const Parameters &parameters,
-              std::span<const Storage> storages) override {
-    std::vector<sim::Buffer> buffers;
-    buffers.reserve(storages.size());
-    for (const Storage &storage : storages)
-      buffers.push_back({.name = storage.name,
-                         .begin = storage.begin,
-                         .size = storage.size,
-                         .pointer = storage.pointer,
-                         .elementSize = storage.elementSize,
-                         .writable = storage.writable});
+              std::span<const Buffer> buffers) override {
     decoded().launch({.grid = grid,
                       .block = {image.threads, 1, 1},
                       .dynamicSharedBytes = image.sharedBytes,
@@ -65,14 +55,7 @@ public:
   uint64_t translate(uint64_t address) override { return address; }
 
   TensorMap encodeTensorMap(const TiledTensor &tensor) override {
-    return {sim::encodeTensorMap({.dataType = tensor.dataType,
-                                  .rank = tensor.rank,
-                                  .address = tensor.address,
-                                  .shape = tensor.shape,
-                                  .strides = tensor.strides,
-                                  .box = tensor.box,
-                                  .swizzle = tensor.swizzle,
-                                  .outOfBoundsFill = tensor.outOfBoundsFill})};
+    return {sim::encodeTensorMap(tensor)};
   }
 
   void synchronize(Stream) override {}

@@ -30,7 +30,7 @@ constexpr uint32_t maxSharedBytes = 227 * 1024;
 constexpr uint32_t processorCount = 132;
 
 /// Zeroed bytes, aligned for vector instructions.
-class Storage {
+class AlignedBytes {
 public:
   void resize(size_t bytes) {
     lines.resize(alignUp(bytes, sizeof(Line)) / sizeof(Line));
@@ -93,7 +93,7 @@ struct Location {
 
 struct GlobalVariable {
   std::string name;
-  Storage storage;
+  AlignedBytes bytes;
   uint64_t address = 0;
   uint64_t size = 0;
 };
@@ -109,7 +109,7 @@ struct Module {
   std::vector<Operand> operands;
   std::vector<std::vector<uint32_t>> jumpTables;
   /// What constant operands refer to. It begins with the predicate "true".
-  Storage constants;
+  AlignedBytes constants;
   std::vector<Special> specials;
   std::vector<Origin> origins;
   /// By origin, whether any instruction writes to an address of it.

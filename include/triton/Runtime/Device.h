@@ -3,6 +3,7 @@
 #pragma once
 
 #include "triton/Runtime/Parameters.h"
+#include "triton/Simulator/Memory.h"
 
 #include <array>
 #include <cstddef>
@@ -11,9 +12,11 @@
 #include <span>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 
 namespace nereid::runtime {
+
+using sim::Buffer;
+using sim::TiledTensor;
 
 /// A `CUstream`; 0 is the default stream.
 using Stream = uintptr_t;
@@ -40,38 +43,14 @@ struct KernelImage {
   bool dependentLaunch = false;
 };
 
-/// The allocation behind a pointer argument.
-struct Storage {
-  std::string name;
-  uint64_t pointer = 0;
-  uint64_t begin = 0;
-  uint64_t size = 0;
-  uint32_t elementSize = 1;
-  bool writable = true;
-};
-
-/// The arguments of `cuTensorMapEncodeTiled`; the enumerations have the values of `cuda.h`.
-struct TiledTensor {
-  uint32_t dataType = 0;
-  uint32_t rank = 0;
-  uint64_t address = 0;
-  /// Innermost dimension first.
-  std::array<uint64_t, 5> shape{};
-  /// In bytes, of dimensions 1 and up.
-  std::array<uint64_t, 4> strides{};
-  std::array<uint32_t, 5> box{};
-  uint32_t swizzle = 0;
-  uint32_t outOfBoundsFill = 0;
-};
-
 /// A kernel that is loaded on a device. Several threads may launch it at once.
 class Function {
 public:
   virtual ~Function() = default;
 
-  /// `storages` is empty unless the device `checksAccesses`. No axis of `grid` is 0.
+  /// `buffers` is empty unless the device `checksAccesses`. No axis of `grid` is 0.
   virtual void launch(const Grid &grid, Stream stream, const Parameters &parameters,
-                      std::span<const Storage> storages) = 0;
+                      std::span<const Buffer> buffers) = 0;
 
   /// The `CUfunction` and the `CUmodule`, for programs that call the driver themselves.
   virtual uintptr_t handle() const = 0;
@@ -85,7 +64,7 @@ public:
   /// CUDA's number for the device; -1 for the host.
   virtual int ordinal() const = 0;
 
-  /// Whether a launch needs to be told the storage behind each pointer.
+  /// Whether a launch needs to be told the buffer behind each pointer.
   virtual bool checksAccesses() const = 0;
 
   virtual std::unique_ptr<Function> load(KernelImage image) = 0;

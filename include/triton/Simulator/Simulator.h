@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include "triton/Simulator/Memory.h"
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -78,18 +80,6 @@ struct Report {
   std::vector<LineCounters> lines;
 };
 
-/// The memory behind a pointer argument: the whole allocation, of which the argument may be a view.
-struct Buffer {
-  /// The argument's name, for fault reports.
-  std::string_view name;
-  uint64_t begin = 0;
-  uint64_t size = 0;
-  /// The address that the kernel receives; reports give offsets from here.
-  uint64_t pointer = 0;
-  uint32_t elementSize = 1;
-  bool writable = true;
-};
-
 struct Launch {
   Dim3 grid{1, 1, 1};
   Dim3 block{1, 1, 1};
@@ -164,22 +154,6 @@ public:
 private:
   std::string text;
   std::unique_ptr<Module> module;
-};
-
-/// The arguments of `cuTensorMapEncodeTiled`; the enumerations have the values of `cuda.h`.
-struct TiledTensor {
-  uint32_t dataType = 0;
-  uint32_t rank = 0;
-  uint64_t address = 0;
-  /// Innermost dimension first.
-  std::array<uint64_t, 5> shape{};
-  /// In bytes, of dimensions 1 and up.
-  std::array<uint64_t, 4> strides{};
-  std::array<uint32_t, 5> box{};
-  std::array<uint32_t, 5> elementStrides{1, 1, 1, 1, 1};
-  uint32_t interleave = 0;
-  uint32_t swizzle = 0;
-  uint32_t outOfBoundsFill = 0;
 };
 
 /// The simulator's `cuTensorMapEncodeTiled`. Throws std::invalid_argument where that call fails.

@@ -103,8 +103,8 @@ Symbol Symbols::place(const Variable &variable) {
     GlobalVariable &global = module.globals.emplace_back();
     global.name = variable.name;
     global.size = variable.size();
-    global.storage.resize(global.size + variable.alignment);
-    global.address = alignUp(reinterpret_cast<uint64_t>(global.storage.data()), variable.alignment);
+    global.bytes.resize(global.size + variable.alignment);
+    global.address = alignUp(reinterpret_cast<uint64_t>(global.bytes.data()), variable.alignment);
     symbol.value = global.address;
     break;
   }

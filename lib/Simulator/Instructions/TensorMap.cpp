@@ -131,12 +131,11 @@ std::array<std::byte, 128> encodeTensorMap(const TiledTensor &tensor) {
   map.address = tensor.address;
   map.strides = tensor.strides;
   map.box = tensor.box;
-  map.elementStrides = tensor.elementStrides;
+  map.elementStrides.fill(1);
   map.rankLessOne = tensor.rank - 1;
   map.elementKind = tensor.dataType < std::size(elementKindOfDataType)
                         ? elementKindOfDataType[tensor.dataType]
                         : UINT32_MAX;
-  map.interleave = tensor.interleave;
   map.swizzleMode = tensor.swizzle;
   map.fillsWithNan = tensor.outOfBoundsFill;
   std::string problem = map.findProblem();

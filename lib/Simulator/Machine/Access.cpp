@@ -24,7 +24,7 @@ std::span<const std::byte> bytesOf(const Warp &warp, unsigned lane, Space space)
 
 /// A storage that is mapped from a file may start at any byte, but its copy on a GPU would not. So
 /// a single element counts as aligned if it is within its storage.
-uint64_t getSkew(Warp &warp, uint64_t address, uint64_t size) {
+uint64_t skewOf(Warp &warp, uint64_t address, uint64_t size) {
   const Buffer *buffer = warp.program.global.find(warp.current->origin, address, size);
   return buffer && buffer->elementSize == size ? buffer->begin % size : 0;
 }
@@ -168,7 +168,7 @@ void Access::locateLane(unsigned lane, Space space, Intent intent) {
     space = spaceOf(addresses[lane]);
     addresses[lane] -= windowOf(space);
   }
-  uint64_t skew = space == Space::Global ? getSkew(warp, addresses[lane], size) : 0;
+  uint64_t skew = space == Space::Global ? skewOf(warp, addresses[lane], size) : 0;
   checkAlignment(warp, lane, addresses[lane] - skew, size);
   shared |= (space == Space::Shared) << lane;
   global |= (space == Space::Global) << lane;

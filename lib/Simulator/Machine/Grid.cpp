@@ -159,7 +159,7 @@ private:
     std::lock_guard lock(mutex);
     if (!program.output.empty())
       output[program.index] += std::exchange(program.output, {});
-    // Programs start in order, so keeping the lowest makes reports the same with any threads.
+    // Programs start in order, so the lowest is the one that a single thread would have reported.
     for (const auto &[line, warning] : program.warnings)
       if (auto known = warnings.find(line);
           known == warnings.end() || program.index < known->second.first)

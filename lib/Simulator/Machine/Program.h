@@ -117,9 +117,9 @@ public:
   uint64_t index = 0;
   Dim3 coordinates{};
   std::vector<Warp> warps;
-  Storage shared;
+  AlignedBytes shared;
   /// Each thread's frame in turn.
-  Storage local;
+  AlignedBytes local;
 
   /// By offset in shared memory.
   std::map<uint32_t, Mbarrier> mbarriers;

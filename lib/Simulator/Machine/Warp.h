@@ -137,7 +137,7 @@ private:
   void meetApart();
   void checkHeldRegisters(const Instruction &instruction);
 
-  Storage registers;
+  AlignedBytes registers;
   std::array<const std::byte *, 2> bases;
   /// The strand that is running.
   const Instruction *next = nullptr;

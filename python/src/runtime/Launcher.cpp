@@ -39,12 +39,13 @@ void Launcher::launch(const runtime::Grid &grid, runtime::Stream stream, Objects
   py::object scratch;
   if (!makeScratch.is_none()) {
     scratch = makeScratch(programs, stream);
-    packer.pack({.name = "scratch", .type = Slot::Pointer, .parts = {}, .expand = {}}, scratch);
+    static const Slot slot{.name = "scratch", .type = Slot::Pointer, .parts = {}, .expand = {}};
+    packer.pack(slot, scratch);
   }
   try {
     // A launch waits when the GPU's queue is full, and the simulator runs the whole kernel.
     py::gil_scoped_release unlocked;
-    function->launch(grid, stream, packer.parameters, packer.storages);
+    function->launch(grid, stream, packer.parameters, packer.buffers);
   } catch (const runtime::DeviceError &error) {
     py::object exception = explainFailure(error.what());
     py::set_error(py::type::handle_of(exception), exception);

@@ -163,7 +163,7 @@ uint64_t Packer::pointerTo(const Slot &slot, py::handle value) {
   if (py::object storage = Support::get().storageOf(slot.name, value); !storage.is_none()) {
     auto [begin, size, elementSize, writable] =
         storage.cast<std::tuple<uint64_t, uint64_t, uint32_t, bool>>();
-    storages.push_back({slot.name, address, begin, size, elementSize, writable});
+    buffers.push_back({slot.name, begin, size, address, elementSize, writable});
   }
   return address;
 }

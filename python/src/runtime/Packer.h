@@ -52,7 +52,8 @@ public:
   void pack(const Slot &slot, py::handle value);
 
   runtime::Parameters parameters;
-  std::vector<runtime::Storage> storages;
+  /// Their names are those of the slots, which must outlive them.
+  std::vector<runtime::Buffer> buffers;
 
 private:
   template <typename T>
