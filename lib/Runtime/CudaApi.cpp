@@ -34,6 +34,7 @@ Api::Api(const std::string &library) {
   find(pointerGetAttribute, "cuPointerGetAttribute");
   find(streamIsCapturing, "cuStreamIsCapturing");
   find(streamSynchronize, "cuStreamSynchronize");
+  find(threadExchangeStreamCaptureMode, "cuThreadExchangeStreamCaptureMode");
   find(launchKernelEx, "cuLaunchKernelEx");
   find(tensorMapEncodeTiled, "cuTensorMapEncodeTiled");
 }

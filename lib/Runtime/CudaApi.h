@@ -20,6 +20,7 @@ inline constexpr int pointerAttributeDevicePointer = 3;
 inline constexpr int functionAttributeMaxDynamicSharedBytes = 8;
 inline constexpr int launchAttributeCooperative = 2;
 inline constexpr int launchAttributeProgrammaticStreamSerialization = 6;
+inline constexpr int streamCaptureModeRelaxed = 2;
 inline constexpr int tensorMapL2Promotion128B = 2;
 
 struct LaunchAttribute {
@@ -66,6 +67,7 @@ struct Api {
   Result (*pointerGetAttribute)(void *, int attribute, uint64_t address);
   Result (*streamIsCapturing)(uintptr_t stream, int *status);
   Result (*streamSynchronize)(uintptr_t stream);
+  Result (*threadExchangeStreamCaptureMode)(int *mode);
   Result (*launchKernelEx)(const LaunchConfig *, Kernel, void *const *parameters, void **extra);
   Result (*tensorMapEncodeTiled)(void *map, uint32_t dataType, uint32_t rank, uint64_t address,
                                  const uint64_t *shape, const uint64_t *strides,

@@ -3,8 +3,9 @@
 #include "CudaApi.h"
 
 #include <atomic>
-#include <unistd.h>
+#include <mutex>
 #include <utility>
+#include <vector>
 
 namespace nereid::runtime {
 namespace {
@@ -12,10 +13,46 @@ namespace {
 /// A kernel must ask for more shared memory than this.
 constexpr uint32_t defaultSharedLimit = 48 * 1024;
 
+/// Modules that nothing uses any more. Unloading one spoils a CUDA graph that is being captured,
+/// and the garbage collector frees kernels at any moment, so they wait here for a launch outside a
+/// capture.
+class RetiredModules {
+public:
+  void add(cuda::Module module) {
+    std::scoped_lock lock(mutex);
+    modules.push_back(module);
+    hasAny = true;
+  }
+
+  /// The context that loaded them must be current.
+  void unload(const cuda::Api &api) {
+    if (!hasAny.load(std::memory_order_relaxed)) [[likely]]
+      return;
+    // Otherwise a capture by another thread would forbid this one's calls too.
+    int mode = cuda::streamCaptureModeRelaxed;
+    api.check(api.threadExchangeStreamCaptureMode(&mode), "cuThreadExchangeStreamCaptureMode");
+    for (cuda::Module module : take())
+      api.moduleUnload(module); // If the context is lost, the launch will say so.
+    api.check(api.threadExchangeStreamCaptureMode(&mode), "cuThreadExchangeStreamCaptureMode");
+  }
+
+private:
+  std::vector<cuda::Module> take() {
+    std::scoped_lock lock(mutex);
+    hasAny = false;
+    return std::exchange(modules, {});
+  }
+
+  std::mutex mutex;
+  std::vector<cuda::Module> modules;
+  std::atomic<bool> hasAny = false;
+};
+
 struct Gpu {
   std::shared_ptr<const cuda::Api> api;
   int handle;
   cuda::Context primary;
+  std::shared_ptr<RetiredModules> retired;
 };
 
 /// Makes a context of the GPU current. A thread that had none keeps it, as with CUDA's runtime; one
@@ -30,7 +67,8 @@ public:
     if (current) {
       int device = 0;
       api.check(api.ctxGetDevice(&device), "cuCtxGetDevice");
-      if (device == gpu.handle) // The program's own context, or a green one.
+      isPrimary = device != gpu.handle;
+      if (!isPrimary)
         return;
     }
     api.check(api.ctxSetCurrent(gpu.primary), "cuCtxSetCurrent");
@@ -43,6 +81,9 @@ public:
     if (previous)
       api.ctxSetCurrent(previous); // It was current a moment ago, so this cannot fail.
   }
+
+  /// False if the program has made a context of its own current, or a green one.
+  bool isPrimary = true;
 
 private:
   const cuda::Api &api;
@@ -65,6 +106,7 @@ public:
       api.moduleUnload(module);
       throw;
     }
+    staysLoaded = !scope.isPrimary;
     config.block = {image.threads, 1, 1};
     config.sharedBytes = image.sharedBytes;
     config.attributes = attributes.data();
@@ -76,27 +118,21 @@ public:
   }
 
   ~CudaFunction() override {
-    // A CUDA graph may launch the kernel at any later time, and a forked child has no CUDA.
-    if (captured || getpid() != process)
-      return;
-    try {
-      ContextScope scope(gpu);
-      gpu.api->check(gpu.api->moduleUnload(module), "cuModuleUnload");
-    } catch (const DeviceError &) { // NOLINT(bugprone-empty-catch)
-      // The driver has shut down or the context is lost, and the module went with it.
-    }
+    if (!staysLoaded)
+      gpu.retired->add(module);
   }
 
   void launch(const Grid &grid, Stream stream, const Parameters &parameters,
               std::span<const Buffer>) override {
     const cuda::Api &api = *gpu.api;
     ContextScope scope(gpu);
-    if (stream != 0 && !captured.load(std::memory_order_relaxed)) {
-      int status = 0;
-      api.check(api.streamIsCapturing(stream, &status), "cuStreamIsCapturing");
-      if (status != 0)
-        captured = true;
-    }
+    int captureStatus = 0;
+    if (stream != 0) // The default stream cannot be captured.
+      api.check(api.streamIsCapturing(stream, &captureStatus), "cuStreamIsCapturing");
+    if (captureStatus != 0)
+      staysLoaded = true;
+    else if (scope.isPrimary)
+      gpu.retired->unload(api);
     cuda::LaunchConfig shaped = config;
     shaped.grid = grid;
     shaped.stream = stream;
@@ -113,8 +149,9 @@ private:
   cuda::Kernel kernel = nullptr;
   cuda::LaunchConfig config{};
   std::array<cuda::LaunchAttribute, 2> attributes{};
-  std::atomic<bool> captured = false;
-  pid_t process = getpid();
+  /// A CUDA graph may launch the kernel at any later time, or it is in a context of the program's
+  /// own, which takes its modules along when it is destroyed.
+  std::atomic<bool> staysLoaded = false;
 };
 
 class CudaDevice final : public Device {
@@ -208,7 +245,7 @@ int CudaLibrary::deviceAttribute(int ordinal, int attribute) const {
 }
 
 std::shared_ptr<Device> CudaLibrary::openDevice(int ordinal) const {
-  Gpu gpu{api, deviceHandle(ordinal), nullptr};
+  Gpu gpu{api, deviceHandle(ordinal), nullptr, std::make_shared<RetiredModules>()};
   api->check(api->devicePrimaryCtxRetain(&gpu.primary, gpu.handle), "cuDevicePrimaryCtxRetain");
   return std::make_shared<CudaDevice>(std::move(gpu), ordinal);
 }

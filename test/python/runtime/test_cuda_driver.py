@@ -88,7 +88,11 @@ def test_each_gpu_gets_its_own_module(cuda):
     assert cuda.log("load") == [["0"], ["1"], ["0"]]
     del put, compiled
     gc.collect()
-    assert sorted(cuda.log("unload")) == [["0"], ["0"], ["1"]] and cuda.current_device() == 0
+    other = make_put()
+    for device in (0, 1):
+        cuda.set_device(device)
+        other[(1,)](outs[device], 2)
+    assert cuda.log("unload") == [["0"], ["0"], ["1"]]
 
 
 def test_pytorch_chooses_the_device_and_the_stream(cuda, monkeypatch):
@@ -109,11 +113,31 @@ def test_thread_with_no_context(cuda):
     assert len(cuda.log("load")) == 1
 
 
-def test_kernel_in_a_cuda_graph_stays_loaded(cuda, monkeypatch):
+def test_unloading_spares_cuda_graphs(cuda, monkeypatch):
+    """Nothing is unloaded in the midst of a capture, and what was captured stays for good."""
+    out, before, captured = cuda.map(torch.zeros(1)), make_put(), make_put()
+    before[(1,)](out, 2)
     pretend_pytorch(monkeypatch, 0, cuda.create_stream(capturing=True))
-    make_put()[(1,)](cuda.map(torch.zeros(1)), 2)
+    del before
     gc.collect()
-    assert len(cuda.launches()) == 1 and cuda.log("unload") == []
+    captured[(1,)](out, 2)
+    assert cuda.log("unload") == []
+    del captured
+    gc.collect()
+    pretend_pytorch(monkeypatch, 0, cuda.create_stream())
+    make_put()[(1,)](out, 2)
+    assert (len(cuda.launches()), len(cuda.log("unload"))) == (3, 1)
+
+
+def test_context_of_the_program_keeps_its_modules(cuda):
+    """It may have been destroyed by the time that the kernel is collected."""
+    out = cuda.map(torch.zeros(1))
+    cuda.create_context(0)
+    make_put()[(1,)](out, 2)
+    gc.collect()
+    cuda.set_device(0)
+    make_put()[(1,)](out, 2)
+    assert (len(cuda.launches()), cuda.log("unload")) == (2, [])
 
 
 def test_tensors_that_the_gpu_cannot_reach(cuda):

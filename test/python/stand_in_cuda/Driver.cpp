@@ -6,6 +6,7 @@
 #include <elf.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <map>
@@ -65,9 +66,9 @@ struct State {
   std::string log, takenLog;
 };
 
-// Never freed, since kernels are unloaded while the process exits.
-State &state = *new State;
+State state;
 thread_local CUcontext current = nullptr;
+thread_local CUstreamCaptureMode captureMode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 void note(const std::string &line) {
   if (state.logging)
@@ -275,6 +276,9 @@ CUresult cuModuleUnload(CUmodule module) {
   REQUIRE(state.initialisedBy == getpid(), CUDA_ERROR_NOT_INITIALIZED);
   REQUIRE(state.modules.contains(module), CUDA_ERROR_INVALID_HANDLE);
   REQUIRE(module->context == current, CUDA_ERROR_INVALID_CONTEXT);
+  REQUIRE(captureMode == CU_STREAM_CAPTURE_MODE_RELAXED ||
+              std::ranges::none_of(state.streams, &CUstream_st::capturing),
+          CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   for (auto &[name, function] : module->functions)
     state.functions.erase(&function);
   state.modules.erase(module);
@@ -321,6 +325,12 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+  ENTER();
+  std::swap(*mode, captureMode);
+  return CUDA_SUCCESS;
+}
+
 CUresult cuStreamSynchronize(CUstream stream) {
   ENTER_CONTEXT();
   REQUIRE(isStreamOfContext(stream), CUDA_ERROR_INVALID_HANDLE);
@@ -334,6 +344,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
   REQUIRE(state.functions.contains(function), CUDA_ERROR_INVALID_HANDLE);
   REQUIRE(function->module->context == current, CUDA_ERROR_INVALID_HANDLE);
   REQUIRE(isStreamOfContext(config->hStream), CUDA_ERROR_INVALID_HANDLE);
+  REQUIRE(captureMode == CU_STREAM_CAPTURE_MODE_GLOBAL, CUDA_ERROR_ILLEGAL_STATE);
   REQUIRE(!(parameters && extra), CUDA_ERROR_INVALID_VALUE);
   REQUIRE(config->gridDimX - 1 < 0x7fffffffU && config->gridDimY - 1 < 0xffffU &&
               config->gridDimZ - 1 < 0xffffU,
@@ -402,6 +413,9 @@ void standInSetDevice(int device) {
   if (current)
     current->retained = true;
 }
+
+/// As `cuCtxCreate`.
+void standInCreateContext(int device) { current = new CUctx_st{device, true}; }
 
 int standInDevice() { return current ? current->device : -1; }
 

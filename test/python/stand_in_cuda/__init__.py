@@ -55,6 +55,9 @@ class StandInCuda:
     def set_device(self, device: int) -> None:
         self._library.standInSetDevice(device)
 
+    def create_context(self, device: int) -> None:
+        self._library.standInCreateContext(device)
+
     def current_device(self) -> int:
         return self._library.standInDevice()
 
