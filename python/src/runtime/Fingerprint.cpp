@@ -31,10 +31,12 @@ uint64_t integerTraits(Integer integer) {
   return integer.range << 3 | narrow << 2 | (value == 1) << 1 | isDivisible(integer.bits);
 }
 
+/// `==` alone would take a record that holds 1 for one that holds 1.0, or NumPy's 0.0 for its -0.0.
 bool areEqual(const py::object &left, const py::object &right) {
   if (left.is(right))
     return true;
-  return Py_TYPE(left.ptr()) == Py_TYPE(right.ptr()) && left.equal(right);
+  return Py_TYPE(left.ptr()) == Py_TYPE(right.ptr()) && left.equal(right) &&
+         (PyUnicode_CheckExact(left.ptr()) || py::repr(left).equal(py::repr(right)));
 }
 
 } // namespace

@@ -38,7 +38,7 @@ private:
   bool isTooDeep(int depth);
 
   std::pmr::vector<uint64_t> words;
-  /// Compared by identity, or else by type and `==`.
+  /// Compared by identity, or else by type, `==` and `repr`.
   std::pmr::vector<py::object> objects;
   uint64_t digest = 0;
   bool complete = true;

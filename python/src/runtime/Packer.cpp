@@ -17,6 +17,22 @@ constexpr std::array<std::string_view, 16> typeNames{
                            .format(slot.name, expected, py::type::of(value).attr("__name__")));
 }
 
+template <typename T>
+T readInRange(const Slot &slot, py::handle value) {
+  if (!PyLong_Check(value.ptr()) && !PyIndex_Check(value.ptr()))
+    refuseType(slot, value, "an integer");
+  Integer integer = readInteger(value);
+  bool fits = integer.range == Integer::Signed
+                  ? std::in_range<T>(static_cast<int64_t>(integer.bits))
+                  : integer.range == Integer::Unsigned && std::in_range<T>(integer.bits);
+  if (!fits)
+    throw std::overflow_error(
+        py::str("argument '{}' is {}, which does not fit in its type, {}")
+            .format(slot.name, value,
+                    slot.type == Slot::Pointer ? "a pointer" : typeNames[slot.type]));
+  return static_cast<T>(integer.bits);
+}
+
 double readFloat(const Slot &slot, py::handle value) {
   double number = PyFloat_AsDouble(value.ptr());
   if (number == -1 && PyErr_Occurred()) {
@@ -63,20 +79,6 @@ Slot Slot::fromPython(py::handle description) {
   return slot;
 }
 
-template <typename T>
-void Packer::packInteger(const Slot &slot, py::handle value) {
-  if (!PyLong_Check(value.ptr()) && !PyIndex_Check(value.ptr()))
-    refuseType(slot, value, "an integer");
-  Integer integer = readInteger(value);
-  bool fits = integer.range == Integer::Signed
-                  ? std::in_range<T>(static_cast<int64_t>(integer.bits))
-                  : integer.range == Integer::Unsigned && std::in_range<T>(integer.bits);
-  if (!fits)
-    throw std::overflow_error(py::str("argument '{}' is {}, which does not fit in its type, {}")
-                                  .format(slot.name, value, typeNames[slot.type]));
-  parameters.append(static_cast<T>(integer.bits));
-}
-
 void Packer::pack(const Slot &slot, py::handle value) {
   switch (slot.type) {
   case Slot::Constant:
@@ -84,21 +86,21 @@ void Packer::pack(const Slot &slot, py::handle value) {
   case Slot::I1:
     return parameters.append(static_cast<uint8_t>(readTruth(value)));
   case Slot::I8:
-    return packInteger<int8_t>(slot, value);
+    return parameters.append(readInRange<int8_t>(slot, value));
   case Slot::I16:
-    return packInteger<int16_t>(slot, value);
+    return parameters.append(readInRange<int16_t>(slot, value));
   case Slot::I32:
-    return packInteger<int32_t>(slot, value);
+    return parameters.append(readInRange<int32_t>(slot, value));
   case Slot::I64:
-    return packInteger<int64_t>(slot, value);
+    return parameters.append(readInRange<int64_t>(slot, value));
   case Slot::U8:
-    return packInteger<uint8_t>(slot, value);
+    return parameters.append(readInRange<uint8_t>(slot, value));
   case Slot::U16:
-    return packInteger<uint16_t>(slot, value);
+    return parameters.append(readInRange<uint16_t>(slot, value));
   case Slot::U32:
-    return packInteger<uint32_t>(slot, value);
+    return parameters.append(readInRange<uint32_t>(slot, value));
   case Slot::U64:
-    return packInteger<uint64_t>(slot, value);
+    return parameters.append(readInRange<uint64_t>(slot, value));
   case Slot::F16:
     return parameters.append(runtime::toHalfBits(readFloat(slot, value)));
   case Slot::BF16:
@@ -149,7 +151,7 @@ uint64_t Packer::pointerTo(const Slot &slot, py::handle value) {
 
   TensorFacts facts{};
   if (kind == Kind::Integer) { // An address, which the program vouches for.
-    facts = {value.ptr(), readInteger(value).bits, ordinal, 0};
+    facts = {value.ptr(), readInRange<uint64_t>(slot, value), ordinal, 0};
   } else if (!known.empty() && known.front().tensor == value.ptr()) {
     facts = known.front();
     known = known.subspan(1);

@@ -56,8 +56,6 @@ public:
   std::vector<runtime::Buffer> buffers;
 
 private:
-  template <typename T>
-  void packInteger(const Slot &slot, py::handle value);
   void packTuple(const Slot &slot, py::handle value);
   void packTensorMap(const Slot &slot, py::handle value);
   uint64_t pointerTo(const Slot &slot, py::handle value);

@@ -1,6 +1,7 @@
 """What a launch takes, what it specialises on, and what it refuses."""
 
 import collections
+import dataclasses
 import enum
 
 import numpy as np
@@ -119,6 +120,18 @@ def test_constants_that_compare_equal_are_told_apart(device):
         assert out.item() == want
 
 
+def test_records_that_compare_equal_are_told_apart(device):
+    @triton.jit
+    def invert(out, RECORD: tl.constexpr):
+        tl.store(out, tl.full((), 1.0, tl.float32) / RECORD.divisor)
+
+    Record = dataclasses.make_dataclass("Record", ["divisor"], frozen=True)
+    out = torch.empty(1, device=device)
+    for value, want in 2 * [(0.0, float("inf")), (-0.0, float("-inf"))]:
+        invert[(1,)](out, Record(value))
+        assert out.item() == want
+
+
 def test_keywords_and_defaults(device):
     data, out = torch.arange(256.0, device=device), torch.zeros(256, device=device)
     copy[(1,)](target=out, N=16, source=data)
@@ -170,8 +183,11 @@ def test_address_as_a_pointer(device):
         tl.store(out, 5)
 
     out = torch.zeros(1, dtype=torch.int32, device=device)
-    kernel[(1,)](out.data_ptr())
+    compiled = kernel[(1,)](out.data_ptr())
     assert out.item() == 5
+    for address in (-16, 2**64):
+        with pytest.raises(OverflowError, match=f"'out' is {address}, .* a pointer"):
+            compiled[(1,)](address)
 
 
 def test_numpy_views(simulator):
