@@ -1,5 +1,7 @@
-// Damaged PTX gives a result or a diagnostic, never a crash or a hang. For a longer search, build
-// with NEREID_SANITIZE and set NEREID_MUTATIONS, NEREID_MUTATION_SEED and NEREID_PTX_FOLDER.
+// Damaged PTX gives a result or a diagnostic, never a crash or a hang. `docs/simulator.md` says how
+// to make a longer search of this test.
+
+#include "Mutator.h"
 
 #include "triton/Simulator/Simulator.h"
 
@@ -7,104 +9,31 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
-#include <map>
-#include <random>
-#include <regex>
 #include <sstream>
+#include <unistd.h>
 
 using namespace nereid::sim;
 
 namespace {
 
-using Tokens = std::vector<std::string>;
+constexpr unsigned mutantsByDefault = 2000;
+constexpr unsigned secondsForOneMutant = 120;
 
-std::string setting(const char *name, const char *fallback) {
-  const char *text = std::getenv(name);
-  return text ? text : fallback;
+uint64_t numberIn(const char *variable) {
+  const char *text = std::getenv(variable);
+  return text ? std::stoull(text) : 0;
 }
 
 std::vector<std::string> readFolder(const std::filesystem::path &folder) {
   std::vector<std::string> texts;
-  for (const auto &entry : std::filesystem::directory_iterator(folder))
+  for (const auto &entry : std::filesystem::recursive_directory_iterator(folder))
     if (entry.path().extension() == ".ptx")
       texts.push_back((std::ostringstream() << std::ifstream(entry.path()).rdbuf()).str());
   std::ranges::sort(texts);
   return texts;
-}
-
-/// Words, modifiers with their dot, and single other characters.
-Tokens split(const std::string &text) {
-  auto continuesWord = [](unsigned char c) { return std::isalnum(c) || c == '_' || c == '%'; };
-  Tokens tokens;
-  for (char c : text) {
-    if (tokens.empty() || !continuesWord(c) ||
-        !(continuesWord(tokens.back().back()) || tokens.back() == "."))
-      tokens.emplace_back();
-    tokens.back() += c;
-  }
-  return tokens;
-}
-
-/// Most changes put a token in the place of one like it, so that the result often still runs.
-std::string mutate(Tokens tokens, std::mt19937_64 &random) {
-  static const Tokens numbers = {"0",
-                                 "1",
-                                 "2",
-                                 "3",
-                                 "7",
-                                 "16",
-                                 "31",
-                                 "32",
-                                 "33",
-                                 "64",
-                                 "255",
-                                 "256",
-                                 "4096",
-                                 "-1",
-                                 "-16",
-                                 "2147483647",
-                                 "4294967295",
-                                 "4294967296",
-                                 "0x8000000000000000",
-                                 "0f7FC00000",
-                                 "1e300"};
-  static const Tokens modifiers = {".pred", ".b8",  ".s8",     ".s16",   ".u16x2", ".s64",
-                                   ".b64",  ".f16", ".bf16x2", ".tf32",  ".f64",   ".e5m2",
-                                   ".v2",   ".v8",  ".local",  ".const", ".param", ".sat",
-                                   ".wide", ".x1",  ".rm",     ".5d"};
-  auto pick = [&](const Tokens &from) { return from[random() % from.size()]; };
-  auto kindOf = [](const std::string &token) {
-    return token.empty()                   ? ' '
-           : std::isdigit(token[0] & 0x7f) ? '0'
-           : std::isalpha(token[0] & 0x7f) ? 'a'
-                                           : token[0];
-  };
-  for (unsigned changes = 1 + random() % 3; changes;) {
-    std::string &token = tokens[random() % tokens.size()];
-    char kind = kindOf(token);
-    unsigned choice = random() % 64;
-    if (choice == 0) {
-      token = std::string(1, static_cast<char>(random()));
-    } else if (choice == 1) {
-      token = random() % 2 ? "" : token + pick(tokens);
-    } else if (kind == '0' || (kind == '.' && choice < 24)) {
-      token = pick(kind == '0' ? numbers : modifiers);
-    } else if (kind == '.' || kind == 'a' || kind == '%') {
-      std::string other;
-      while (kindOf(other = pick(tokens)) != kind) {
-      }
-      token = other;
-    } else {
-      continue;
-    }
-    --changes;
-  }
-  std::string text;
-  for (const std::string &token : tokens)
-    text += token;
-  return text;
 }
 
 struct Stopped {};
@@ -118,32 +47,68 @@ struct ImpatientHost : Host {
   }
 
   Options chosen;
-  uint64_t polls = 0;
+  uint64_t polls = 1;
 };
 
-/// Each pointer gets a buffer, and every other parameter is 64. Returns how the run ended.
-std::string run(const std::string &ptx, ImpatientHost host) {
+/// Each pointer gets a buffer, each tensor map a matrix of halves, and every other parameter is 64.
+class Arguments {
+public:
+  /// The buffers repeat the bytes of `contents`.
+  Arguments(const Kernel &kernel, uint64_t contents) : bytes(kernel.parameterBytes()) {
+    for (const Parameter &parameter : kernel.parameters()) {
+      std::byte *slot = bytes.data() + parameter.offset;
+      if (parameter.size == 128) {
+        auto map = encodeTensorMap({.dataType = 6,
+                                    .rank = 2,
+                                    .address = addBuffer(parameter, contents),
+                                    .shape = {100, 100},
+                                    .strides = {256},
+                                    .box = {64, 64},
+                                    .swizzle = 3});
+        std::ranges::copy(map, slot);
+      } else {
+        uint64_t value = parameter.size == 8 ? addBuffer(parameter, contents) : 64;
+        std::copy_n(reinterpret_cast<std::byte *>(&value), std::min(parameter.size, 8U), slot);
+      }
+    }
+  }
+
+  std::vector<std::byte> bytes;
+  std::vector<Buffer> buffers;
+
+private:
   struct alignas(128) Page {
-    std::array<std::byte, 1 << 16> bytes;
+    std::array<uint64_t, 8192> words;
   };
-  static const std::regex blockSize(R"(\.reqntid (\d{1,3})\b)");
+
+  uint64_t addBuffer(const Parameter &parameter, uint64_t contents) {
+    Page &page = *pages.emplace_back(std::make_unique_for_overwrite<Page>());
+    page.words.fill(contents);
+    auto address = reinterpret_cast<uint64_t>(&page);
+    buffers.push_back({parameter.name, address, sizeof(Page), address});
+    return address;
+  }
+
+  std::vector<std::unique_ptr<Page>> pages;
+};
+
+uint32_t threadsOf(const std::string &ptx) {
+  size_t directive = ptx.find(".reqntid");
+  return directive == std::string::npos ? 128 : std::strtoul(&ptx[directive + 8], nullptr, 10);
+}
+
+/// Returns how the run ended.
+std::string run(const std::string &ptx, ImpatientHost host, uint32_t programs, uint64_t contents) {
   try {
     Kernel kernel(ptx);
-    std::vector<std::byte> parameters(kernel.parameterBytes());
-    std::vector<std::unique_ptr<Page>> pages;
-    std::vector<Buffer> buffers;
-    for (const Parameter &parameter : kernel.parameters()) {
-      uint64_t value = 64;
-      if (parameter.size == sizeof(value)) {
-        value = reinterpret_cast<uint64_t>(pages.emplace_back(std::make_unique<Page>()).get());
-        buffers.push_back({parameter.name, value, sizeof(Page), value});
-      }
-      std::memcpy(parameters.data() + parameter.offset, &value,
-                  std::min<size_t>(parameter.size, sizeof(value)));
-    }
-    std::smatch match;
-    uint32_t threads = std::regex_search(ptx, match, blockSize) ? std::stoi(match[1]) : 64;
-    kernel.launch({{1, 1, 1}, {threads, 1, 1}, 96 << 10, false, parameters, buffers}, host);
+    Arguments arguments(kernel, contents);
+    kernel.launch(
+        {.grid = {programs, 1, 1},
+         .block = {threadsOf(ptx), 1, 1},
+         .dynamicSharedBytes = ptx.find(".extern .shared") == std::string::npos ? 0U : 64U << 10,
+         .parameters = arguments.bytes,
+         .buffers = arguments.buffers},
+        host);
     return "result";
   } catch (const PtxError &) {
     return "refused";
@@ -156,31 +121,53 @@ std::string run(const std::string &ptx, ImpatientHost host) {
   }
 }
 
+/// Varies the checks, the grid and the data too.
+std::string runInSomeWay(const std::string &ptx, std::mt19937_64 &random) {
+  ImpatientHost host;
+  host.chosen = {.warnOutOfBounds = random() % 3 == 0,
+                 .globalRaces = random() % 2 == 0,
+                 .profile = random() % 5 == 0,
+                 .seed = random(),
+                 .threads = random() % 16 ? 1U : 2U};
+  uint32_t programs = random() % 8 ? 1 : 3;
+  return run(ptx, host, programs, random() % 3 ? 0 : random());
+}
+
 TEST(Mutation, SeedsRunClean) {
   for (const std::string &ptx : readFolder(SEED_FOLDER)) {
     ImpatientHost host;
     host.chosen.globalRaces = true;
     host.polls = UINT64_MAX;
-    EXPECT_EQ(run(ptx, host), "result");
+    EXPECT_EQ(run(ptx, host, 1, 0), "result");
   }
 }
 
 TEST(Mutation, GivesAResultOrADiagnostic) {
-  std::vector<Tokens> seeds;
-  for (const std::string &ptx : readFolder(setting("NEREID_PTX_FOLDER", SEED_FOLDER)))
-    seeds.push_back(split(ptx));
-  std::mt19937_64 random(std::stoull(setting("NEREID_MUTATION_SEED", "0")));
+  std::vector<std::string> seeds = readFolder(SEED_FOLDER);
+  size_t ownSeeds = seeds.size();
+  if (const char *folder = std::getenv("NEREID_PTX_FOLDER"))
+    std::ranges::move(readFolder(folder), std::back_inserter(seeds));
+  std::mt19937_64 random(numberIn("NEREID_MUTATION_SEED"));
+  Mutator mutator(seeds, random());
+
+  // After a crash or a hang the file remains, with the mutant at fault in it.
+  std::string current = testing::TempDir() + "mutant-" + std::to_string(getpid()) + ".ptx";
+  std::cout << seeds.size() << " seeds; the current mutant is in " << current << "\n" << std::flush;
   std::map<std::string, unsigned> endings;
-  for (uint64_t left = std::stoull(setting("NEREID_MUTATIONS", "5000")); left; --left) {
-    ImpatientHost host;
-    host.chosen = {.warnOutOfBounds = left % 3 == 0,
-                   .globalRaces = left % 2 == 0,
-                   .profile = left % 5 == 0,
-                   .seed = left};
-    ++endings[run(mutate(seeds[left % seeds.size()], random), host)];
+  unsigned count = 0;
+  for (auto ticks = static_cast<std::clock_t>(numberIn("NEREID_MUTATION_SECONDS") * CLOCKS_PER_SEC);
+       ticks ? std::clock() < ticks : count < mutantsByDefault; ++count) {
+    // Our own seeds are small and hold the most kinds of instruction, so they get half the turns.
+    std::string mutant = mutator.mutate(random() % (count % 2 ? ownSeeds : seeds.size()));
+    std::ofstream(current) << mutant;
+    alarm(secondsForOneMutant);
+    ++endings[runInSomeWay(mutant, random)];
   }
-  std::cout << testing::PrintToString(endings) << "\n";
-  // Otherwise the mutants would be testing the parser alone.
+  alarm(0);
+  std::filesystem::remove(current);
+
+  std::cout << count << " mutants: " << testing::PrintToString(endings) << "\n";
+  EXPECT_LT(endings["refused"], count / 2) << "the mutants test little but the parser";
   for (const char *ending : {"result", "refused", "out-of-bounds", "race"})
     EXPECT_GT(endings[ending], 0U) << ending;
 }
