@@ -23,6 +23,8 @@ endif()
 if(NEREID_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize=vptr
                       -fno-sanitize-recover=undefined -gline-tables-only)
+  # The assertions in MLIR's and the standard library's headers catch wrong casts and indices.
+  add_compile_options(-O1 -UNDEBUG -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

@@ -92,11 +92,11 @@ AxisInfo AxisInfo::meet(const AxisInfo &other) const {
 }
 
 BitList AxisAnalysis::getVectorBits(const GlobalAccess &access) const {
-  constexpr unsigned kWidestAccess = 16;
+
   const AxisInfo &address = (*this)[access.pointer];
   Bits usable = address.exact & (access.mask ? (*this)[access.mask].constantBits() : ~Bits(0));
   BitList vector;
-  for (unsigned bytes = access.elementBytes(); bytes < kWidestAccess; bytes *= 2) {
+  for (unsigned bytes = access.elementBytes(); bytes < kVectorBytes; bytes *= 2) {
     BitList candidates = splitBits(usable);
     const auto *next =
         llvm::find_if(candidates, [&](Bits bit) { return address.strideOf(bit) == bytes; });

@@ -1,9 +1,15 @@
 #include "triton/Analysis/CheckLayouts.h"
 
+#include "triton/Analysis/DotUnit.h"
+
 namespace mlir::triton::gpu {
 namespace {
 
 constexpr unsigned kMostValuesPerThread = 8192;
+/// `ptxas` would need hours for a thread's program of this length.
+constexpr uint64_t kMostStepsPerThread = 2'000'000;
+/// Far beyond any GPU's. It keeps the sums of sizes and offsets within 32 bits.
+constexpr uint64_t kMostBufferBytes = uint64_t(1) << 30;
 
 bool isParameterType(Type type) { return isTritonScalar(type) || isa<TensorMapType>(type); }
 
@@ -56,18 +62,56 @@ LogicalResult checkOp(Operation *op, unsigned warpBits) {
         return isa<BufferType>(operand.getType()) && !operand.getDefiningOp<AllocOp>();
       }))
     return op->emitOpError("takes its buffers straight from a ttg.alloc");
+
   if (op->hasAttr(kCheckedAttr) && !isa<arith::DivSIOp, arith::RemSIOp>(op))
     return op->emitOpError("is no signed division, so it cannot be checked");
   if (std::optional<GlobalAccess> access = GlobalAccess::of(op)) {
     BitList vector = getVectorBits(op);
     if (vector.size() > 4 || std::popcount(nereid::unionOf(vector)) != int(vector.size()) ||
         !llvm::all_of(vector, std::has_single_bit<Bits>) ||
-        (access->elementBytes() << vector.size()) > 16)
+        (access->elementBytes() << vector.size()) > nereid::kVectorBytes)
       return op->emitOpError("needs a vector of distinct tile bits and at most 16 bytes");
   }
   if (!llvm::all_equal(getAlignedLayouts(op)))
     return op->emitOpError("needs its tiles in one layout");
   return success();
+}
+
+/// About how many instructions `op` becomes in each thread, the ops inside a per-element region
+/// included.
+uint64_t countSteps(Operation *op) {
+  if (getSourceMap(op) || isa<scf::SCFDialect>(op->getDialect()))
+    return 0;
+  uint64_t values = 1;
+  for (Value value : llvm::concat<Value>(op->getOperands().take_front(), op->getResults()))
+    if (isTile(value.getType()))
+      values = getLayout(value).numRegisters();
+  if (isa<DotOp>(op) && !getMmaFragments(op))
+    return values << getDotBits(op).k;
+  if (hasPerElementRegion(op))
+    values = getLayout(op->getOperand(0)).numRegisters();
+  uint64_t ops = 0;
+  op->walk([&](Operation *) { ++ops; });
+  return values * ops;
+}
+
+LogicalResult checkSize(FuncOp function) {
+  uint64_t steps = 0, bufferBytes = 0;
+  WalkResult result =
+      function.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
+        if ((steps += countSteps(op)) > kMostStepsPerThread)
+          return emitUserError(op->getLoc())
+                 << "each thread's program would have more than " << kMostStepsPerThread
+                 << " operations: unroll less, or use smaller blocks or more warps";
+        if (auto alloc = dyn_cast<AllocOp>(op))
+          bufferBytes +=
+              uint64_t(alloc.getType().getSlots()) * getTileBytes(alloc.getType().getTile());
+        if (bufferBytes > kMostBufferBytes)
+          return emitUserError(op->getLoc()) << "the kernel would need more than 1 GiB of shared "
+                                                "memory: use smaller blocks or fewer stages";
+        return WalkResult::advance();
+      });
+  return failure(result.wasInterrupted());
 }
 
 } // namespace
@@ -79,7 +123,8 @@ LogicalResult checkLayouts(ModuleOp module) {
         !llvm::all_of(function.getArgumentTypes(), isParameterType))
       return function.emitOpError("must be one block that takes scalars and returns nothing");
     auto check = [&](Operation *op) -> WalkResult { return checkOp(op, warpBits); };
-    if (function.getBody().walk<WalkOrder::PreOrder>(check).wasInterrupted())
+    if (function.getBody().walk<WalkOrder::PreOrder>(check).wasInterrupted() ||
+        failed(checkSize(function)))
       return failure();
   }
   return success();

@@ -23,7 +23,7 @@ bool suitsWarpgroups(DotOp dot) {
   return launch.target.hasWgmma && hasInstruction && launch.numWarps >= 4 &&
          getShape(dot.getType()).size() == 2 && bits.m >= 6 && bits.n >= 3 &&
          bits.k >= MmaFragments::depthBits(getElementBytes(operand)) &&
-         getTileBytes(dot.getType()) / 4 / launch.numThreads() <= 2 * launch.maxRegisters() &&
+         launch.registersFor(dot.getType()) <= 2 * launch.maxRegisters() &&
          launch.maxRegisters() >= 128;
 }
 

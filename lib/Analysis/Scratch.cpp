@@ -58,7 +58,7 @@ unsigned getSharedBytes(Operation *op) {
 }
 
 unsigned getSharedAlignment(Operation *op) {
-  constexpr unsigned kBankRowBytes = 128;
+
   // The hardware's swizzles go by the absolute address, and repeat after eight rows.
   if (isa<AllocOp>(op) && Launch(op).target.hasWgmma)
     return std::clamp(std::bit_floor(getSharedBytes(op)), kBankRowBytes, 8 * kBankRowBytes);

@@ -19,7 +19,8 @@ void checkOptions(const CompileOptions &options) {
   if (options.capability < 80)
     throw UserError(llvm::formatv("sm_{0} is not supported: the oldest target is sm_80 (A100)",
                                   options.capability));
-  if (options.numWarps < 1 || options.numWarps > 32 || !llvm::isPowerOf2_32(options.numWarps))
+  if (options.numWarps < 1 || options.numWarps > gpu::kMaxWarps ||
+      !llvm::isPowerOf2_32(options.numWarps))
     throw UserError(
         llvm::formatv("num_warps must be a power of two from 1 to 32, not {0}", options.numWarps));
   if (int version = options.ptx.ptxVersion; version < 81 || version > 90 || version == 89)
@@ -32,15 +33,6 @@ void checkOptions(const CompileOptions &options) {
 std::string getArch(int capability) {
   const nereid::TargetInfo &target = nereid::TargetInfo::get(capability);
   return "sm_" + std::to_string(target.capability) + (target.hasWgmma ? "a" : "");
-}
-
-FuncOp getKernel(ModuleOp module) {
-  auto kernels = llvm::filter_to_vector(module.getOps<FuncOp>(),
-                                        [](FuncOp function) { return function.isPublic(); });
-  if (kernels.size() != 1)
-    throw UserError(llvm::formatv("a module must have one public tt.func, but this one has {0}",
-                                  kernels.size()));
-  return kernels.front();
 }
 
 class Compilation {
@@ -201,6 +193,15 @@ private:
 };
 
 } // namespace
+
+FuncOp getKernel(ModuleOp module) {
+  auto kernels = llvm::filter_to_vector(module.getOps<FuncOp>(),
+                                        [](FuncOp function) { return function.isPublic(); });
+  if (kernels.size() != 1)
+    throw UserError(llvm::formatv("a module must have one public tt.func, but this one has {0}",
+                                  kernels.size()));
+  return kernels.front();
+}
 
 CompiledKernel compile(ModuleOp source, const CompileOptions &options) {
   return Compilation(source, options).run();

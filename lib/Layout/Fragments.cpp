@@ -37,8 +37,8 @@ BitMatrix DotBits::columnInB() const {
 }
 
 MmaFragments::MmaFragments(const DotBits &dot, unsigned operandBytes, Form form)
-    : dot(dot), wordBits(log2Exact(std::max(1U, 4 / operandBytes))), isDouble(operandBytes == 8),
-      form(form) {}
+    : dot(dot), wordBits(log2Exact(std::max(1U, kWordBytes / operandBytes))),
+      isDouble(operandBytes == 8), form(form) {}
 
 unsigned MmaFragments::depthBits(unsigned operandBytes) { return log2Exact(32 / operandBytes); }
 

@@ -10,9 +10,6 @@
 namespace nereid {
 namespace {
 
-constexpr unsigned kWordBytes = 4;
-constexpr unsigned kVectorBytes = 16;
-constexpr unsigned kBankRowBytes = 128;
 /// The lanes that supply the eight row addresses of one matrix.
 constexpr unsigned kMatrixRowBits = 3;
 

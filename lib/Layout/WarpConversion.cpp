@@ -12,7 +12,7 @@ constexpr unsigned kShuffleCost = 3;
 constexpr unsigned kBarrierCost = 48;
 
 unsigned wordsOf(const Layout &layout, Bits packed, unsigned elementBytes) {
-  return (layout.numRegisters() >> std::popcount(packed)) * std::max(1U, elementBytes / 4);
+  return (layout.numRegisters() >> std::popcount(packed)) * std::max(1U, elementBytes / kWordBytes);
 }
 
 /// Lets replicas take the register bits that `to` wants in threads. A lane takes the bit meant for
@@ -68,7 +68,7 @@ std::optional<WarpConversion> planWithinWarps(const Layout &from, const Layout &
     return std::nullopt;
   WarpConversion plan{planSteps(from, to)};
   Bits stays = from.inRegisters() & to.inRegisters();
-  plan.packed = depositBits(std::max(1U, 4 / elementBytes) - 1, stays);
+  plan.packed = depositBits(std::max(1U, kWordBytes / elementBytes) - 1, stays);
 
   unsigned before = wordsOf(from, plan.packed, elementBytes);
   for (const WarpStep &step : plan.steps) {

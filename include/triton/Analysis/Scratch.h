@@ -8,7 +8,7 @@
 namespace mlir::triton::gpu {
 
 /// Each tile in shared memory starts on a multiple of this, as vector accesses need.
-constexpr unsigned kScratchAlignment = 16;
+constexpr unsigned kScratchAlignment = nereid::kVectorBytes;
 
 /// The bytes of scratch space that `op` needs, or zero. An op that needs any writes it, has a
 /// barrier and then reads it.

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "triton/Dialect/Triton/IR/Dialect.h"
 #include "triton/Target/PTX/PTX.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -59,6 +60,9 @@ struct CompiledKernel {
   std::vector<std::optional<TensorMapParameter>> tensorMaps;
   std::vector<std::pair<std::string, double>> stageSeconds;
 };
+
+/// The one public function of `module`. Throws `UserError` if there are more or none.
+FuncOp getKernel(ModuleOp module);
 
 /// Compiles the public function of `source`, which is left unchanged. Throws `UserError` or
 /// `InternalError`.

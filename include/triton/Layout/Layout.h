@@ -6,6 +6,11 @@ namespace nereid {
 
 inline constexpr unsigned kLaneBits = 5;
 inline constexpr unsigned kWarpSize = 1U << kLaneBits;
+/// A register, and a bank of shared memory.
+inline constexpr unsigned kWordBytes = 4;
+/// The most that one lane moves with one instruction.
+inline constexpr unsigned kVectorBytes = 16;
+inline constexpr unsigned kBankRowBytes = kWarpSize * kWordBytes;
 
 /// Every extent of a tile is a power of two, so an element's row-major offset is its coordinates
 /// written side by side. A *tile bit* is one bit of that offset.

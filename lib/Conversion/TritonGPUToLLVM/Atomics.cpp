@@ -1,6 +1,8 @@
 // Atomic updates of global memory.
 
 #include "GlobalAccessPlan.h"
+#include "InlinePTX.h"
+#include "RegisterGroups.h"
 
 using namespace nereid;
 

@@ -4,20 +4,21 @@ nereid_mlir_library(NereidTritonGPUToLLVM
     ControlFlow.cpp
     ConvertLayout.cpp
     Dot.cpp
-    ElementOps.cpp
+    Elements/ElementOps.cpp
+    Elements/FloatArithmetic.cpp
+    Elements/FloatConversion.cpp
+    Elements/InlineAsm.cpp
     Elementwise.cpp
     Emitter.cpp
-    FloatArithmetic.cpp
-    FloatConversion.cpp
     GlobalAccessPlan.cpp
     GlobalMemory.cpp
     IndexArithmetic.cpp
-    InlineAsm.cpp
+    InlinePTX.cpp
     Lookups.cpp
     Lowering.cpp
     PrintAndAssert.cpp
     Reduce.cpp
-    Reports.cpp
+    RegisterGroups.cpp
     Scan.cpp
     SharedMemory.cpp
     TensorCopies.cpp

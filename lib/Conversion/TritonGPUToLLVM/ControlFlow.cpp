@@ -1,6 +1,6 @@
 // Loops and conditionals become blocks whose arguments are the threads' values.
 
-#include "Threads.h"
+#include "RegisterGroups.h"
 
 namespace mlir::triton::gpu {
 namespace {

@@ -1,6 +1,8 @@
 #include "ConvertLayout.h"
 
+#include "RegisterGroups.h"
 #include "SharedMemory.h"
+#include "Threads.h"
 
 using namespace nereid;
 

@@ -1,9 +1,10 @@
 // Matrix products on `mma.sync`, or on fused multiply-adds where there is no such instruction.
 
-#include "Threads.h"
+#include "Elements/ElementOps.h"
+#include "InlinePTX.h"
+#include "RegisterGroups.h"
 
 #include "triton/Analysis/DotUnit.h"
-#include "triton/Conversion/TritonGPUToLLVM/ScalarLowering.h"
 
 using namespace nereid;
 
@@ -131,10 +132,8 @@ void lowerDot(Lowering &lowering, DotOp op) {
   Layout layout = getLayout(op);
   std::optional<MmaFragments> mma = getMmaFragments(op);
   if ((mma && !mma->isAccumulator(layout)) || getLayout(op.getC()) != layout ||
-      getOperandLayouts(op, layout) != std::array{getLayout(op.getA()), getLayout(op.getB())}) {
-    op.emitOpError("has layouts that its instructions cannot take");
-    throw LoweringFailed();
-  }
+      getOperandLayouts(op, layout) != std::array{getLayout(op.getA()), getLayout(op.getB())})
+    refuse(op, "has layouts that its instructions cannot take");
   lowering.set(op, mma ? MmaEmitter(lowering, op, *mma).run() : multiplyAndAdd(lowering, op));
 }
 

@@ -1,8 +1,8 @@
 // Ops that need no communication between threads.
 
+#include "Elements/ElementOps.h"
+#include "RegisterGroups.h"
 #include "Threads.h"
-
-#include "triton/Conversion/TritonGPUToLLVM/ScalarLowering.h"
 
 using namespace nereid;
 
@@ -31,14 +31,6 @@ Value lookUp(Emitter &emit, DenseElementsAttr table, const Layout &layout, Bits 
 
 } // namespace
 
-SmallVector<Registers> applyToRegisters(Emitter &emit, Operation *op,
-                                        ArrayRef<Registers> operands) {
-  FailureOr<SmallVector<Registers>> results = lowerElementwise(emit, op, operands);
-  if (failed(results))
-    throw LoweringFailed();
-  return std::move(*results);
-}
-
 void lowerConstant(Lowering &lowering, Operation *op) {
   Emitter &emit = lowering.emit;
   Value result = op->getResult(0);
@@ -66,10 +58,8 @@ void lowerMakeRange(Lowering &lowering, MakeRangeOp op) {
 void lowerRearrangement(Lowering &lowering, Operation *op) {
   Value source = op->getOperand(0);
   auto takeFrom = [&](Value result, const BitMatrix &map, Bits first) {
-    if (getLayout(result).mapped(map, getTileBits(source.getType())) != getLayout(source)) {
-      op->emitOpError("would move elements between threads: its layouts do not match");
-      throw LoweringFailed();
-    }
+    if (getLayout(result).mapped(map, getTileBits(source.getType())) != getLayout(source))
+      refuse(op, "would move elements between threads: its layouts do not match");
     lowering.defer(result, [&lowering, source, map, first, result](Bits offset) {
       Value element = lowering.get(source, map(offset) | first);
       return isTile(result.getType()) ? element : lowering.emit.markUniform(element);
@@ -109,7 +99,7 @@ void lowerElementwiseOp(Lowering &lowering, Operation *op) {
 
   SmallVector<Registers> operands = llvm::map_to_vector(op->getOperands(), gather);
   for (auto [result, computed] :
-       llvm::zip(op->getResults(), applyToRegisters(lowering.emit, op, operands))) {
+       llvm::zip(op->getResults(), lowerElementwise(lowering.emit, op, operands))) {
     Registers elements(size_t(1) << std::popcount(held));
     for (auto [offset, element] : llvm::zip(offsets, computed))
       for (Bits repeat : subsetsOf(held & ~distinct))

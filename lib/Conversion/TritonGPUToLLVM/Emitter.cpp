@@ -1,4 +1,4 @@
-#include "triton/Conversion/TritonGPUToLLVM/Emitter.h"
+#include "Emitter.h"
 
 #include "triton/Dialect/TritonGPU/IR/Dialect.h"
 
@@ -62,6 +62,11 @@ Value unpackedFrom(ValueRange elements) {
 }
 
 } // namespace
+
+void refuse(Operation *op, StringRef reason) {
+  op->emitOpError(reason);
+  throw LoweringFailed();
+}
 
 Type convertElementType(Type type) {
   type = getElementTypeOrSelf(type);

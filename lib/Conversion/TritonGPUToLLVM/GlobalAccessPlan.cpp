@@ -1,6 +1,7 @@
 #include "GlobalAccessPlan.h"
 
 #include "SharedMemory.h"
+#include "Threads.h"
 
 #include "triton/Analysis/Joins.h"
 #include "triton/Analysis/Scratch.h"

@@ -2,17 +2,10 @@
 
 #pragma once
 
-#include "Threads.h"
+#include "InlinePTX.h"
+#include "Lowering.h"
 
 namespace mlir::triton::gpu {
-
-struct Address {
-  Value base;
-  int64_t offset;
-
-  /// As inline PTX, with `base` as operand `index`.
-  std::string text(unsigned index) const { return llvm::formatv("[${0}+{1}]", index, offset); }
-};
 
 class GlobalAccessPlan {
 public:

@@ -1,6 +1,8 @@
 // Loads, stores and asynchronous copies. They are inline PTX, as LLVM has no predicated access.
 
 #include "GlobalAccessPlan.h"
+#include "InlinePTX.h"
+#include "RegisterGroups.h"
 #include "SharedMemory.h"
 
 #include "triton/Analysis/DotUnit.h"
@@ -95,12 +97,11 @@ void lowerAsyncCopy(Lowering &lowering, AsyncCopyOp op) {
   Emitter &emit = lowering.emit;
   GlobalAccessPlan plan(lowering, op);
   SharedTile tile = SharedTile::ofView(lowering, op.getView());
-  if (plan.bytes() < 4 || planSharedAccess(getSharedUser(op), tile.layout).covered != plan.vector) {
-    op.emitOpError("needs vectors of at least four bytes that are contiguous on both sides");
-    throw LoweringFailed();
-  }
+  if (plan.bytes() < kWordBytes ||
+      planSharedAccess(getSharedUser(op), tile.layout).covered != plan.vector)
+    refuse(op, "needs vectors of at least four bytes that are contiguous on both sides");
   // Only a full vector can bypass L1, where a tile that goes to shared memory has no place.
-  bool bypassesL1 = plan.bytes() == 16 && op.getCache() != CacheModifier::CA;
+  bool bypassesL1 = plan.bytes() == kVectorBytes && op.getCache() != CacheModifier::CA;
   CacheHints hints(emit, op.getCache(), op.getEvict(), /*takesLevelOne=*/false);
   Value runs =
       op.getGuard() ? emit.bitAnd(plan.isLeader(), lowering.get(op.getGuard())) : plan.isLeader();

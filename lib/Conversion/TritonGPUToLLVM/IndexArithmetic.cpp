@@ -1,7 +1,8 @@
 // The integer arithmetic of addresses and masks. A thread's elements mostly differ by amounts that
 // are known, so each is derived from the first, which keeps few values in registers.
 
-#include "Threads.h"
+#include "Elements/ElementOps.h"
+#include "Lowering.h"
 
 using namespace nereid;
 
@@ -148,7 +149,7 @@ Value IndexElement::operator()(Bits offset) {
 
   if (Value quotient = divideUnsigned(operands.front()[0], operands.back()[0]))
     return quotient;
-  return applyToRegisters(emit, op, operands)[0][0];
+  return lowerElementwise(emit, op, operands)[0][0];
 }
 
 void trapIfNegative(Lowering &lowering, Value tile) {

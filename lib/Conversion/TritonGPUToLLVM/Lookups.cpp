@@ -1,6 +1,8 @@
 // Ops that index shared memory by the values of a tile.
 
+#include "InlinePTX.h"
 #include "SharedMemory.h"
+#include "Threads.h"
 
 using namespace nereid;
 

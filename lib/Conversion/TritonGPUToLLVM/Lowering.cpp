@@ -1,3 +1,5 @@
+#include "Lowering.h"
+
 #include "Threads.h"
 
 #include "triton/Analysis/CheckLayouts.h"

@@ -2,13 +2,11 @@
 
 #pragma once
 
+#include "Emitter.h"
+
 #include "triton/Analysis/AxisInfo.h"
-#include "triton/Conversion/TritonGPUToLLVM/Emitter.h"
 
 namespace mlir::triton::gpu {
-
-/// Thrown once a diagnostic has been reported.
-struct LoweringFailed : std::exception {};
 
 /// Walks a kernel in program order and knows what each of its values has become.
 ///
@@ -73,9 +71,6 @@ void lowerRearrangement(Lowering &lowering, Operation *op);
 void lowerElementwiseOp(Lowering &lowering, Operation *op);
 void lowerMapElementwise(Lowering &lowering, MapElementwiseOp op);
 
-/// Each result's registers, for the registers of each operand.
-SmallVector<Registers> applyToRegisters(Emitter &emit, Operation *op, ArrayRef<Registers> operands);
-
 // IndexArithmetic.cpp
 /// Whether `op` is the kind of arithmetic that addresses and masks are made of.
 bool isIndexArithmetic(Operation *op);
@@ -118,7 +113,7 @@ void lowerSignalInit(Lowering &lowering, SignalInitOp op);
 void lowerSignalWait(Lowering &lowering, SignalWaitOp op);
 void lowerSignalDrop(Lowering &lowering, SignalDropOp op);
 
-// Reports.cpp
+// PrintAndAssert.cpp
 void lowerAssert(Lowering &lowering, AssertOp op);
 void lowerPrint(Lowering &lowering, PrintOp op);
 

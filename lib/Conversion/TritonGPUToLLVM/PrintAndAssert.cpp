@@ -1,13 +1,32 @@
 // Calls of the driver's `vprintf` and `__assertfail`.
 
-#include "ElementOps.h"
+#include "Elements/ElementOps.h"
+#include "Threads.h"
 
 #include "triton/Dialect/Triton/IR/SourcePosition.h"
 
 #include "llvm/Support/xxhash.h"
 
-namespace mlir::triton {
+using namespace nereid;
+
+namespace mlir::triton::gpu {
 namespace {
+
+/// One line of `tt.print` in the running thread.
+struct PrintedElement {
+  StringRef prefix;
+  ArrayRef<int64_t> shape;
+  /// The element's position in its tile; empty for a scalar.
+  Registers index;
+  /// Which of the op's operands this is, if it has several.
+  std::optional<unsigned> operand;
+  /// Null if only the prefix is printed.
+  Value value;
+  /// The element's TTIR type.
+  Type type;
+  bool isSigned;
+  bool hex;
+};
 
 /// A generic pointer to `text`, which is stored once in the module.
 Value getString(Emitter &e, StringRef text) {
@@ -67,8 +86,6 @@ std::pair<std::string, Value> formatElement(Emitter &e, const PrintedElement &el
   return {"%" + length + (isSigned ? "i" : "u"), value};
 }
 
-} // namespace
-
 void emitPrint(Emitter &e, const PrintedElement &element) {
   std::string format = "pid (%u, %u, %u) ";
   Registers arguments = {e.programId(0), e.programId(1), e.programId(2)};
@@ -91,6 +108,7 @@ void emitPrint(Emitter &e, const PrintedElement &element) {
   callPrintf(e, format + "\n", arguments);
 }
 
+/// Reports a failed assertion at the emitter's location where `failed` holds, and ends the launch.
 void emitAssertFailure(Emitter &e, Value failed, StringRef message) {
   std::vector<SourcePosition> chain = getCallChain(e.getLoc());
   SourcePosition position = chain.empty() ? SourcePosition{"unknown", 0, 0, {}} : chain.front();
@@ -108,4 +126,43 @@ void emitAssertFailure(Emitter &e, Value failed, StringRef message) {
   });
 }
 
-} // namespace mlir::triton
+} // namespace
+
+void lowerAssert(Lowering &lowering, AssertOp op) {
+  Emitter &emit = lowering.emit;
+  Registers conditions = lowering.getAll(op.getCondition());
+  Value holds = emit.i1(true);
+  for (Value condition : llvm::SetVector<Value>(llvm::from_range, conditions))
+    holds = emit.bitAnd(holds, condition);
+  emitAssertFailure(emit, emit.bitXor(holds, emit.i1(true)), op.getMessage());
+}
+
+void lowerPrint(Lowering &lowering, PrintOp op) {
+  Emitter &emit = lowering.emit;
+  PrintedElement line{};
+  line.prefix = op.getPrefix();
+  line.hex = op.getHex();
+  if (op.getArgs().empty())
+    return emitPrint(emit, line);
+
+  for (auto [position, argument] : llvm::enumerate(op.getArgs())) {
+    Layout layout = getLayout(argument);
+    line.shape = getShape(argument.getType());
+    line.type = getElementTypeOrSelf(argument);
+    line.isSigned = op.getIsSigned()[position] != 0;
+    if (op.getArgs().size() > 1)
+      line.operand = position;
+    for (Bits offset : subsetsOf(layout.inRegisters())) {
+      line.index.clear();
+      for (unsigned axis : llvm::seq<unsigned>(line.shape.size())) {
+        BitMatrix coordinate = BitMatrix::dropping(layout.tileBits(), ~axisBits(line.shape, axis));
+        line.index.push_back(emit.bitXor(mapThreadId(emit, layout.threads().then(coordinate)),
+                                         emit.i32(coordinate(offset))));
+      }
+      line.value = lowering.get(argument, offset);
+      emitPrint(emit, line);
+    }
+  }
+}
+
+} // namespace mlir::triton::gpu

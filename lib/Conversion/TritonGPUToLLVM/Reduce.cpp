@@ -1,5 +1,6 @@
 // Reductions: within each thread, across lanes, and through shared memory across warps.
 
+#include "Threads.h"
 #include "Tuples.h"
 
 #include "triton/Analysis/Scratch.h"
@@ -99,10 +100,8 @@ void lowerReduce(Lowering &lowering, ReduceOp op) {
   }
 
   for (auto [result, elements] : llvm::zip(op.getResults(), tile.parts())) {
-    if (getLayout(result) != tile.layout) {
-      op.emitOpError("cannot give its result this layout");
-      throw LoweringFailed();
-    }
+    if (getLayout(result) != tile.layout)
+      refuse(op, "cannot give its result this layout");
     if (!isTile(result.getType()))
       elements.front() = lowering.emit.markUniform(elements.front());
     lowering.set(result, elements);

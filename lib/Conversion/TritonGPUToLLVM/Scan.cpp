@@ -2,6 +2,7 @@
 // scanned on its own, and then takes in the scan of the totals of the runs before it.
 
 #include "ConvertLayout.h"
+#include "Threads.h"
 #include "Tuples.h"
 
 #include "triton/Analysis/Scratch.h"

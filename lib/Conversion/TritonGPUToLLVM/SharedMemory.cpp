@@ -1,5 +1,9 @@
 #include "SharedMemory.h"
 
+#include "InlinePTX.h"
+#include "RegisterGroups.h"
+#include "Threads.h"
+
 #include "triton/Analysis/DotUnit.h"
 #include "triton/Analysis/Scratch.h"
 
@@ -44,10 +48,8 @@ bool hasUser(AllocOp buffer, function_ref<bool(Operation *)> test) {
 
 unsigned getOffset(Operation *op) {
   auto offset = op->getAttrOfType<IntegerAttr>(kOffsetAttr);
-  if (!offset) {
-    op->emitOpError("needs shared memory, but none was allocated");
-    throw LoweringFailed();
-  }
+  if (!offset)
+    refuse(op, "needs shared memory, but none was allocated");
   return offset.getInt();
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "GlobalAccessPlan.h"
+#include "InlinePTX.h"
 
 namespace mlir::triton::gpu {
 

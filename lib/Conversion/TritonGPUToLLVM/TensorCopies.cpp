@@ -1,7 +1,9 @@
 // Tensor maps, the bulk copies that go through them, and the mbarriers that signal their end. The
 // program's first thread issues all of these.
 
+#include "InlinePTX.h"
 #include "SharedMemory.h"
+#include "Threads.h"
 
 using namespace nereid;
 

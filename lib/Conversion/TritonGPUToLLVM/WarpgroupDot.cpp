@@ -1,5 +1,7 @@
 // Matrix products on `wgmma`.
 
+#include "InlinePTX.h"
+#include "RegisterGroups.h"
 #include "SharedMemory.h"
 
 #include "triton/Analysis/DotUnit.h"
@@ -38,10 +40,8 @@ Descriptors::Descriptors(Lowering &lowering, WarpgroupDotOp op, unsigned operand
   const auto *found = llvm::find_if(known, [&](const FactorLayout &candidate) {
     return candidate.address() == tile.layout.address;
   });
-  if (found == known.end() || tile.origin) {
-    op.emitOpError("has a factor in a shared layout that wgmma cannot read");
-    throw LoweringFailed();
-  }
+  if (found == known.end() || tile.origin)
+    refuse(op, "has a factor in a shared layout that wgmma cannot read");
   layout = *found;
 
   Value address = emit.add(lowering.sharedBase(), emit.i32(tile.offset));
@@ -82,11 +82,8 @@ void lowerWarpgroupDot(Lowering &lowering, WarpgroupDotOp op) {
   Layout layout = getLayout(op);
   MmaFragments mma = *getMmaFragments(op);
   bool isInRegisters = isTile(op.getA().getType());
-  if (!mma.isAccumulator(layout) ||
-      (isInRegisters && getLayout(op.getA()) != mma.operandA(layout))) {
-    op.emitOpError("has layouts that its instructions cannot take");
-    throw LoweringFailed();
-  }
+  if (!mma.isAccumulator(layout) || (isInRegisters && getLayout(op.getA()) != mma.operandA(layout)))
+    refuse(op, "has layouts that its instructions cannot take");
   DotBits bits = getDotBits(op);
   BitMatrix rowInA = bits.rowInA();
   BitMatrix columnInB = bits.columnInB();

@@ -10,7 +10,6 @@ using namespace nereid;
 namespace mlir::triton::gpu {
 namespace {
 
-constexpr unsigned kVectorBytes = 16;
 constexpr uint64_t kSectorBytes = 32;
 constexpr uint64_t kLineBytes = 128;
 constexpr Cost kShuffleAndCombine = 4;
@@ -105,7 +104,7 @@ Cost CostModel::ofAccess(Operation *op, const Layout &layout) const {
   const AxisInfo &address = axes[access.pointer];
   BitList vector = getVectorBits(op);
   Bits spanned = unionOf(layout.registerPrefix(vector));
-  if (isa<AsyncCopyOp>(op) && (access.elementBytes() << std::popcount(spanned)) < 4)
+  if (isa<AsyncCopyOp>(op) && (access.elementBytes() << std::popcount(spanned)) < kWordBytes)
     return kImpossible;
   Bits repeated = isa<LoadOp>(op) ? axes[op->getResult(0)].constantBits() : 0;
   Cost instructions = Cost(1) << std::popcount(layout.inRegisters() & ~spanned & ~repeated);

@@ -4,6 +4,7 @@
 
 #include "triton/Compiler/Context.h"
 #include "triton/Compiler/Diagnostics.h"
+#include "triton/Compiler/Pipeline.h"
 #include "triton/Dialect/Triton/IR/Dialect.h"
 
 #include "mlir/IR/Verifier.h"
@@ -97,13 +98,6 @@ void bindViews(py::module_ &ir) {
       .def("get_bool_attr", getAttr<BoolAttr, bool>);
 }
 
-triton::FuncOp getKernel(Module &module) {
-  for (auto function : module.op->getOps<triton::FuncOp>())
-    if (function.isPublic())
-      return function;
-  throw triton::UserError("the module has no public tt.func");
-}
-
 void bindModule(py::module_ &ir) {
   py::class_<Module, std::shared_ptr<Module>>(ir, "Module")
       .def_readonly("context", &Module::context)
@@ -127,12 +121,13 @@ void bindModule(py::module_ &ir) {
               visit(py::cast(op, kBorrowed));
           },
           "Calls `visit` on every op, in post-order.")
-      .def("get_entry_func_name", [](Module &module) { return getKernel(module).getName().str(); })
+      .def("get_entry_func_name",
+           [](Module &module) { return triton::getKernel(*module.op).getName().str(); })
       .def(
           "get_entry_signature",
           [](Module &module) {
             std::vector<std::string> types;
-            for (Type type : getKernel(module).getArgumentTypes())
+            for (Type type : triton::getKernel(*module.op).getArgumentTypes())
               types.push_back(toString(type));
             return types;
           },

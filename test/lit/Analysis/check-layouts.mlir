@@ -176,3 +176,24 @@ tt.func @join_across_lanes(%n: i32) {
   %z = tt.join %x, %x : tensor<2xi32, #lanes> -> tensor<2x2xi32, #pairs>
   tt.return
 }
+
+// -----
+
+tt.func @sizes_that_would_wrap() {
+  // expected-error @+1 {{would need more than 1 GiB of shared memory}}
+  %buffer = ttg.alloc : !ttg.buffer<4096, tensor<262144xi32>>
+  tt.return
+}
+
+// -----
+
+#whole = #ttg.layout<64x128, lane = [[0, 0], [0, 0], [0, 0], [0, 0], [0, 0]], warp = [[0, 0], [0, 0]]>
+#square = #ttg.layout<128x128, lane = [[0, 1], [0, 0], [0, 0], [0, 0], [0, 0]], warp = [[0, 0], [0, 0]]>
+tt.func @too_many_multiplications(%x: f32) {
+  %a = tt.splat %x : f32 -> tensor<64x128xf32, #whole>
+  %b = tt.splat %x : f32 -> tensor<128x128xf32, #square>
+  %c = tt.dot %a, %b, %a : tensor<64x128xf32, #whole> * tensor<128x128xf32, #square> -> tensor<64x128xf32, #whole>
+  // expected-error @+1 {{each thread's program would have more than 2000000 operations}}
+  %d = tt.dot %a, %b, %c : tensor<64x128xf32, #whole> * tensor<128x128xf32, #square> -> tensor<64x128xf32, #whole>
+  tt.return
+}

@@ -211,3 +211,26 @@ tt.func @copy_with_a_mask_of_another_shape(%p: tensor<4x!tt.ptr<f32>>, %m: tenso
       : (tensor<4x!tt.ptr<f32>>, !ttg.view<tensor<4xf32>>, tensor<2xi1>) -> ()
   tt.return
 }
+
+// -----
+
+// expected-error @+1 {{needs a power of two up to 32 for ttg.num-warps}}
+module attributes {"ttg.num-warps" = 3 : i32} {}
+
+// -----
+
+// expected-error @+1 {{needs a power of two up to 32 for ttg.num-warps}}
+module attributes {"ttg.num-warps" = 64 : i32} {}
+
+// -----
+
+// expected-error @+1 {{needs an integer from 0 to 2^31 - 1 for ttg.capability}}
+module attributes {"ttg.capability" = "sm_80"} {}
+
+// -----
+
+tt.func @negative_offset() {
+  // expected-error @+1 {{needs an integer from 0 to 2^31 - 1 for ttg.offset}}
+  %buffer = ttg.alloc {ttg.offset = -16 : i32} : !ttg.buffer<1, tensor<32xi32>>
+  tt.return
+}

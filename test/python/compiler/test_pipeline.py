@@ -213,6 +213,34 @@ def test_calls_that_multiply_are_refused(tmp_path):
         triton.compile(str(path), target=A100)
 
 
+@pytest.mark.parametrize("opening", ["[", "{a = ", "tuple<"])
+def test_text_that_would_overflow_the_parsers_stack_is_refused(opening, tmp_path):
+    (path := tmp_path / "kernel.ttir").write_text(f"// {'(' * 2000}\nmodule attributes {{tt.a = {opening * 100_000}")
+    with pytest.raises(CompilationError, match=r"(?s)kernel\.ttir:2.*brackets are nested more than 1024 deep"):
+        triton.compile(str(path), target=A100)
+
+
+def test_brackets_in_strings_do_not_count_as_nesting(tmp_path):
+    kernel = kernel_of("X", f"tl.device_print('\"{'(' * 2000}', tl.load(X))")
+    first = triton.compile(ASTSource(kernel, {"X": "*i32"}), target=A100)
+    (path := tmp_path / "kernel.ttir").write_text(first.asm["ttir"])
+    assert triton.compile(str(path), target=A100).asm["ptx"] == first.asm["ptx"]
+
+
+def test_a_program_of_millions_of_instructions_is_refused():
+    kernel = kernel_of(
+        "X",
+        """
+        x = tl.load(X + tl.arange(0, 1 << 20))
+        for i in tl.static_range(300):
+            x = x * x
+        tl.store(X + tl.arange(0, 1 << 20), x)
+        """,
+    )
+    with pytest.raises(CompilationError, match=r"(?s)x = x \* x.*more than 2000000 operations"):
+        triton.compile(ASTSource(kernel, {"X": "*fp32"}), target=A100)
+
+
 def test_the_reference_is_up_to_date():
     script = Path(__file__).parents[3] / "docs" / "reference" / "generate.py"
     result = subprocess.run([sys.executable, script, "--check"], capture_output=True, text=True)

@@ -33,6 +33,13 @@ Operation *TritonDialect::materializeConstant(OpBuilder &builder, Attribute valu
   return arith::ConstantOp::materialize(builder, value, type, loc);
 }
 
+bool triton::hasOp(Operation *scope, function_ref<bool(Operation *)> test) {
+  return scope
+      ->walk(
+          [&](Operation *op) { return test(op) ? WalkResult::interrupt() : WalkResult::advance(); })
+      .wasInterrupted();
+}
+
 static constexpr StringLiteral kUserErrorMark = "user error";
 
 InFlightDiagnostic triton::emitUserError(Location loc) {

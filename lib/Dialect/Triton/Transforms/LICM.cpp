@@ -16,12 +16,11 @@ namespace {
 bool mayTrap(Operation *root) {
   auto isUnsafeRemainder = [](Operation *op) {
     APInt divisor;
-    bool unsafe =
-        isa<arith::RemSIOp, arith::RemUIOp>(op) &&
-        !(matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) && divisor.isStrictlyPositive());
-    return unsafe ? WalkResult::interrupt() : WalkResult::advance();
+    return isa<arith::RemSIOp, arith::RemUIOp>(op) &&
+           !(matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) &&
+             divisor.isStrictlyPositive());
   };
-  return !isSpeculatable(root) || root->walk(isUnsafeRemainder).wasInterrupted();
+  return !isSpeculatable(root) || hasOp(root, isUnsafeRemainder);
 }
 
 bool onlyReads(Operation *loop) {

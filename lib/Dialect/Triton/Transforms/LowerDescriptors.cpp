@@ -14,7 +14,6 @@ namespace mlir::triton {
 
 namespace {
 
-constexpr StringLiteral kPaddingNanAttr = "tt.padding_nan";
 constexpr StringLiteral kRowDivisibilityAttr = "tt.row_divisibility";
 constexpr unsigned kAlignmentBytes = 16;
 
@@ -239,10 +238,7 @@ struct LowerDescriptorsPass : impl::TritonLowerDescriptorsBase<LowerDescriptorsP
         if (isa<TensorDescType>(function.getArgumentTypes()[index]) &&
             failed(expandParameter(function, index)))
           return failure();
-    WalkResult search = module.walk([](Operation *op) {
-      return touchesDescriptor(op) ? WalkResult::interrupt() : WalkResult::advance();
-    });
-    if (!search.wasInterrupted())
+    if (!hasOp(module, touchesDescriptor))
       return success();
 
     TypeConverter converter;

@@ -8,8 +8,6 @@
 
 namespace mlir::triton {
 
-constexpr StringLiteral kHintAttrs[] = {kDivisibilityAttr, kContiguityAttr, kConstancyAttr};
-
 /// Whether the user has stated a fact about the op's result, which a rewrite must not lose.
 inline bool hasHints(Operation *op) {
   return llvm::any_of(kHintAttrs, [&](StringRef name) { return op->getDiscardableAttr(name); });

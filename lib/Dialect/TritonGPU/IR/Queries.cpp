@@ -18,8 +18,10 @@ unsigned moduleOption(Operation *op, StringRef name, unsigned byDefault) {
 Launch::Launch(Operation *op)
     : target(TargetInfo::get(int(moduleOption(op, kCapabilityAttr, 80)))),
       numWarps(moduleOption(op, kNumWarpsAttr, 4)), numStages(moduleOption(op, kNumStagesAttr, 3)) {
-  if (!std::has_single_bit(numWarps) || numWarps > kWarpSize)
-    throw std::invalid_argument("the number of warps must be a power of two, at most 32");
+}
+
+unsigned Launch::registersFor(Type tile) const {
+  return getTileBytes(tile) / kWordBytes / numThreads();
 }
 
 Type getTile(Type type) {

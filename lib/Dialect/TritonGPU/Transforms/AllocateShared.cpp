@@ -51,8 +51,8 @@ Allocator::Allocator(FuncOp function) : launch(function) {
     if (unsigned bytes = getSharedBytes(op))
       claims.push_back({op, position, position, bytes});
     if (isa<ConvertLayoutOp, DotOp, WarpgroupDotOp>(op))
-      registers = std::max(registers, kBaseRegisters + getTileBytes(op->getResult(0).getType()) /
-                                                           4 / launch.numThreads());
+      registers =
+          std::max(registers, kBaseRegisters + launch.registersFor(op->getResult(0).getType()));
   });
   for (Claim &claim : claims)
     if (auto alloc = dyn_cast<AllocOp>(claim.op))
@@ -99,7 +99,7 @@ void Allocator::splitConversions() {
   // Each conversion's smallest size: only the bits that make its vectors stay together.
   auto spareBits = [](ConvertLayoutOp convert) {
     Bits common = getLayout(convert.getSrc()).inRegisters() & getLayout(convert).inRegisters();
-    return depositBits(~(16 / getElementBytes(convert.getType()) - 1), common);
+    return depositBits(~(kVectorBytes / getElementBytes(convert.getType()) - 1), common);
   };
   SmallVector<Claim *> conversions;
   for (Claim &claim : claims)

@@ -214,10 +214,11 @@ WarpgroupDotOp Pipeliner::findDeferrableDot() {
     return !dots[0]->isBeforeInBlock(loop.getBody()->findAncestorOpInBlock(*user));
   });
   // Two generations of its first factor are live at once.
-  unsigned bytes = getTileBytes(dots[0].getType()) + getTileBytes(last.getType()) +
-                   2 * getTileBytes(last.getA().getType());
   Launch launch(loop);
-  bool fits = bytes / 4 / launch.numThreads() + kOtherRegisters <= launch.maxRegisters();
+  unsigned registers = launch.registersFor(dots[0].getType()) +
+                       launch.registersFor(last.getType()) +
+                       2 * launch.registersFor(last.getA().getType());
+  bool fits = registers + kOtherRegisters <= launch.maxRegisters();
   return fits && !isNeededEarly ? last : WarpgroupDotOp();
 }
 

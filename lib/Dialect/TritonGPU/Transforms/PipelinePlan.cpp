@@ -5,16 +5,13 @@
 namespace mlir::triton::gpu {
 namespace {
 
-constexpr unsigned kNarrowestCopy = 4;
 /// Shared memory that is left for reductions and the like.
 constexpr unsigned kScratchMargin = 2048;
 /// The registers that a loop needs besides its accumulators, at the very least.
 constexpr unsigned kBaseRegisters = 32;
 
 bool hasInnerLoop(scf::ForOp loop) {
-  return loop.getBody()
-      ->walk([](LoopLikeOpInterface) { return WalkResult::interrupt(); })
-      .wasInterrupted();
+  return hasOp(loop, [&](Operation *op) { return op != loop && isa<LoopLikeOpInterface>(op); });
 }
 
 bool feedsDot(Operation *load) {
@@ -44,7 +41,7 @@ bool canCopy(Operation *op, const LoopSlice &slice, const AxisAnalysis &axes) {
     return isa<TensorLoadOp>(op);
   GlobalAccess access = *GlobalAccess::of(load);
   return slice.readsStableMemory(load) &&
-         (access.elementBytes() << axes.getVectorBits(access).size()) >= kNarrowestCopy;
+         (access.elementBytes() << axes.getVectorBits(access).size()) >= nereid::kWordBytes;
 }
 
 /// What the loop around `loop` must run ahead for its next trip's first copies to start early.
@@ -86,7 +83,7 @@ unsigned chooseSlots(scf::ForOp loop, const PipelinePlan &plan, unsigned stages)
   };
   loop.walk([&](DotOp dot) {
     isReadInPlace |= suitsWarpgroups(dot);
-    registers += getTileBytes(dot.getType()) / 4 / launch.numThreads();
+    registers += launch.registersFor(dot.getType());
     for (Value factor : {dot.getA(), dot.getB()})
       if (!isCopied(factor) && !staysInRegisters(dot, factor))
         otherBytes += getTileBytes(factor.getType());

@@ -72,9 +72,12 @@ Summary BarrierPlacer::summarize(Operation *op) {
 /// Puts a barrier before each step that conflicts with an earlier one, or with `lastTrip`.
 Summary BarrierPlacer::separate(MutableArrayRef<Step> steps, const Effects &lastTrip,
                                 Operation *loop) {
+  // Each access is compared with all since the last barrier. A rare needless one bounds that work.
+  constexpr size_t kMostPending = 256;
   Summary whole;
   for (auto &[op, step] : steps) {
-    if (anyConflict(whole.trailing, step.leading, nullptr) ||
+    if ((whole.trailing.size() >= kMostPending && !step.leading.empty()) ||
+        anyConflict(whole.trailing, step.leading, nullptr) ||
         (!whole.hasBarrier && anyConflict(lastTrip, step.leading, loop))) {
       OpBuilder builder(op);
       BarrierOp::create(builder, op->getLoc());

@@ -2,13 +2,6 @@
 
 namespace mlir::triton::gpu {
 
-static bool hasOp(Operation *scope, function_ref<bool(Operation *)> test) {
-  return scope
-      ->walk(
-          [&](Operation *op) { return test(op) ? WalkResult::interrupt() : WalkResult::advance(); })
-      .wasInterrupted();
-}
-
 BlockArgument carry(scf::ForOp &loop, Value initial) {
   IRRewriter rewriter(loop);
   SmallVector<Value> inits(loop.getInits());

@@ -37,7 +37,7 @@ DictionaryAttr getCommonHints(Value first, Value next) {
   NamedAttrList common;
   Operation *one = first.getDefiningOp();
   Operation *other = next.getDefiningOp();
-  for (StringRef name : {kDivisibilityAttr, kContiguityAttr, kConstancyAttr})
+  for (StringRef name : kHintAttrs)
     if (one && other && one->hasAttr(name) && one->getAttr(name) == other->getAttr(name))
       common.set(name, one->getAttr(name));
   return common.getDictionary(first.getContext());

@@ -26,7 +26,7 @@ bool mayPadWithNan(Value descriptor) {
     return made.getPadding() == PaddingOption::NaN;
   auto function = cast<FuncOp>(descriptor.getParentBlock()->getParentOp());
   auto padding = function.getArgAttrOfType<IntegerAttr>(
-      cast<BlockArgument>(descriptor).getArgNumber(), "tt.padding_nan");
+      cast<BlockArgument>(descriptor).getArgNumber(), kPaddingNanAttr);
   return !padding || !padding.getValue().isZero();
 }
 

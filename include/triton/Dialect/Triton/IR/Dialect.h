@@ -27,6 +27,10 @@ constexpr int64_t kMaxTileElements = int64_t{1} << 20;
 constexpr llvm::StringLiteral kDivisibilityAttr = "tt.divisibility";
 constexpr llvm::StringLiteral kContiguityAttr = "tt.contiguity";
 constexpr llvm::StringLiteral kConstancyAttr = "tt.constancy";
+constexpr llvm::StringLiteral kHintAttrs[] = {kDivisibilityAttr, kContiguityAttr, kConstancyAttr};
+
+/// On a descriptor parameter: whether it pads with NaN, where that is known.
+constexpr llvm::StringLiteral kPaddingNanAttr = "tt.padding_nan";
 
 // Options of a loop.
 constexpr llvm::StringLiteral kLoopStagesAttr = "tt.num_stages";
@@ -75,6 +79,9 @@ bool equalIgnoringEncoding(Type lhs, Type rhs);
 /// Whether the region of `op` runs once for each element, and so may branch differently in each
 /// thread: true of `tt.reduce`, `tt.scan` and `tt.map_elementwise`.
 bool hasPerElementRegion(Operation *op);
+
+/// Whether `scope`, or any op inside it, passes `test`.
+bool hasOp(Operation *scope, function_ref<bool(Operation *)> test);
 
 } // namespace mlir::triton
 

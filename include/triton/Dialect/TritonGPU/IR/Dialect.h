@@ -42,6 +42,7 @@ constexpr llvm::StringLiteral kDescriptorParametersAttr = "ttg.descriptor_parame
 /// On the module: how many tensor maps each program makes in the kernel's last parameter.
 constexpr llvm::StringLiteral kTensorMapsAttr = "ttg.tensor_maps";
 constexpr unsigned kTensorMapBytes = 128;
+constexpr int kMaxWarps = 32;
 
 struct SharedMemory : SideEffects::Resource::Base<SharedMemory> {
   StringRef getName() final { return "<SharedMemory>"; }
@@ -56,6 +57,8 @@ struct Launch {
   unsigned numStages;
   unsigned warpBits() const { return nereid::log2Exact(numWarps); }
   unsigned numThreads() const { return numWarps * nereid::kWarpSize; }
+  /// The registers that each thread needs for its share of a tile.
+  unsigned registersFor(Type tile) const;
   unsigned maxRegisters() const {
     return std::min(255U, nereid::TargetInfo::kRegistersPerSM / numThreads());
   }

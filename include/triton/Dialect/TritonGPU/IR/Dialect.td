@@ -16,6 +16,7 @@ def TritonGPU_Dialect : Dialect {
     `ttg.num-stages` and `ttg.capability`.
   }];
   let dependentDialects = ["::mlir::triton::TritonDialect", "::mlir::gpu::GPUDialect"];
+  let hasOperationAttrVerify = 1;
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
 }

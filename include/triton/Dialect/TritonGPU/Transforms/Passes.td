@@ -109,7 +109,8 @@ def PlaceBarriersPass : TTG_Pass<"ttg-place-barriers"> {
   let description = [{
     Separates overlapping accesses to shared memory; a load and a store through a common argument,
     unless each address belongs to one thread; atomics that order the whole program from the
-    accesses that they order; and an assertion from the accesses that it guards.
+    accesses that they order; and an assertion from the accesses that it guards. To keep its time
+    linear, it also ends any run of 256 accesses with a barrier.
   }];
 }
 

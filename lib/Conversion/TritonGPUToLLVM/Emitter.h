@@ -12,6 +12,12 @@
 
 namespace mlir::triton {
 
+/// Thrown once a diagnostic has been reported.
+struct LoweringFailed : std::exception {};
+
+/// Reports an op that the earlier passes should not have left as it is.
+[[noreturn]] void refuse(Operation *op, StringRef reason);
+
 /// One thread's values of a tile, one scalar for each register of its layout.
 using Registers = SmallVector<Value>;
 

@@ -10,6 +10,13 @@ namespace {
 using Operands = ArrayRef<Value>;
 using Predicate = LLVM::ICmpPredicate;
 
+template <typename T>
+T orThrow(FailureOr<T> result) {
+  if (failed(result))
+    throw LoweringFailed();
+  return std::move(*result);
+}
+
 /// The quotient, rounded up or down where the truncated one is not exact.
 Value divideRounding(Emitter &e, Value lhs, Value rhs, bool isSigned, bool up) {
   Type type = lhs.getType();
@@ -234,15 +241,12 @@ Value callPure(Emitter &e, StringRef name, Type result, ValueRange arguments) {
   return call.getResult();
 }
 
-FailureOr<SmallVector<Registers>> lowerElementwise(Emitter &e, Operation *op,
-                                                   ArrayRef<Registers> operands) {
+SmallVector<Registers> lowerElementwise(Emitter &e, Operation *op, ArrayRef<Registers> operands) {
   if (auto assembly = dyn_cast<ElementwiseInlineAsmOp>(op))
-    return lowerInlineAsm(e, assembly, operands);
+    return orThrow(lowerInlineAsm(e, assembly, operands));
   std::optional<Registers> result;
   if (auto call = dyn_cast<ExternElementwiseOp>(op)) {
-    result = lowerExternCall(e, call, operands);
-    if (!result)
-      return failure();
+    result = orThrow(lowerExternCall(e, call, operands));
   } else if (isa<arith::SelectOp>(op)) {
     result = lowerSelect(e, operands[0], operands[1], operands[2]);
   } else if (!operands.empty() && op->getNumResults() == 1) {
@@ -255,8 +259,8 @@ FailureOr<SmallVector<Registers>> lowerElementwise(Emitter &e, Operation *op,
       result = lowerFloatArithmetic(e, op, operands);
   }
   if (!result)
-    return op->emitOpError("has no lowering");
-  return SmallVector<Registers>{std::move(*result)};
+    refuse(op, "has no lowering");
+  return {std::move(*result)};
 }
 
 } // namespace mlir::triton

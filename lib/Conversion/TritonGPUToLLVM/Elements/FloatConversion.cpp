@@ -146,8 +146,4 @@ Registers convertFloats(Emitter &e, ValueRange values, Type from, Type to, Round
   });
 }
 
-Registers convertFloats(Emitter &emitter, ValueRange values, Type from, Type to) {
-  return convertFloats(emitter, values, from, to, RoundingMode::RTNE);
-}
-
 } // namespace mlir::triton
