@@ -19,7 +19,7 @@ SECONDS_FOR_ONE_INPUT = 300
 
 def random_kernel(seed, folder, check_facts):
     program, expected = generate(seed)
-    yield program.source(), lambda: runner.check(program, expected, folder, check_facts) or "passed"
+    yield program.source(), lambda: runner.check(program, expected, folder, check_facts)
 
 
 def main():
@@ -29,7 +29,9 @@ def main():
     parser.add_argument("--count", type=int, help="stop after this many seeds")
     parser.add_argument("--seconds", type=float, default=60, help="stop after this long")
     parser.add_argument("--no-shrink", action="store_true", help="print failing kernels as they were made")
+    parser.add_argument("--corpus", type=Path, help="a folder of .ttir files, for mutate-ttir to start from as well")
     arguments = parser.parse_args()
+    corpus = sorted(arguments.corpus.glob("**/*.ttir")) if arguments.corpus else []
 
     # After a crash or a hang the folder remains, with the input at fault in it.
     folder = tempfile.TemporaryDirectory(prefix="nereid-fuzz-")
@@ -48,7 +50,8 @@ def main():
                 runner.choose_target(seed)
                 cases = random_kernel(seed, scratch, arguments.fuzzer == "facts")
             else:
-                cases = mutation.mutants(seed, arguments.fuzzer.removeprefix("mutate-"), scratch)
+                original = corpus[seed // 2 % len(corpus)].read_text() if corpus and seed % 2 else None
+                cases = mutation.mutants(seed, arguments.fuzzer.removeprefix("mutate-"), scratch, original=original)
             for text, run in cases:
                 Path(folder.name, "input").write_text(
                     f"{'//' if 'ttir' in arguments.fuzzer else '#'} seed {seed}\n{text}"

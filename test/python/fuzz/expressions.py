@@ -3,10 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from .oracle import FLOATS, FP8, INTEGERS, DType, int1, int32
+from .oracle import FLOATS, FP8, INTEGERS, DType, int1, int32, uint32
 from .program import DTYPES, INPUT_SIZE
 
-MAX_ELEMENTS = 2048
 NUMBERS = INTEGERS + FLOATS
 
 
@@ -45,6 +44,9 @@ class Expressions:
         self.random = random
         self.variables = []
         self.scalars = {}
+        self.descriptors = {}
+        # Large tiles are slow to compile, but only they are converted in several rounds.
+        self.max_elements = 16384 if self.chance(0.03) else 2048
         #: The names of the enclosing loops' counters, which are small.
         self.counters = []
 
@@ -57,7 +59,7 @@ class Expressions:
     def shape(self, rank=None):
         rank = self.pick(0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4) if rank is None else rank
         bits = [0] * rank
-        for _ in range(self.random.randint(0, MAX_ELEMENTS.bit_length() - 1) if rank else 0):
+        for _ in range(self.random.randrange(self.max_elements.bit_length()) if rank else 0):
             bits[self.random.randrange(rank)] += 1
         return tuple(1 << each for each in bits)
 
@@ -215,5 +217,6 @@ class Expressions:
         if dtype in INTEGERS:
             divisor = self.pick(f"({b} | 1)", f"(({b} & 7) + 2)", 3, 4, 16)
             forms += [f"{a} // {divisor}", f"{a} % {divisor}", f"{a} << ({b} & 7)", f"{a} >> ({b} & 7)"]
+            forms += [f"tl.umulhi({a}, {b})"] * (dtype == uint32)
             forms += [f"{a} & {b}", f"{a} | {b}", f"{a} ^ {b}", f"~{a}"]
         return self.pick(*forms)

@@ -6,6 +6,7 @@ undefined, raises `Unspecified`.
 """
 
 import builtins
+import copy
 import operator
 from dataclasses import dataclass
 
@@ -134,8 +135,31 @@ def full(shape, value, dtype):
 
 
 def where(condition, a, b):
+    if isinstance(a, Pointer):
+        return Pointer(a.memory, np.where(condition.data, a.offsets, b.offsets))
     data, dtype = _operands(a, b)
     return Tile(np.where(condition.data, *data), dtype)
+
+
+def umulhi(a, b):
+    return a.like(a.data.astype(np.uint64) * b.data >> np.uint64(32))
+
+
+def map_elementwise(function, x):
+    values, places = np.unique(x.data, return_inverse=True)
+    return x.like(np.array([function(x.like(value)).data for value in values])[places].reshape(x.data.shape))
+
+
+def inline_asm_elementwise(text, constraints, operands, dtype, is_pure, pack):
+    assert text.startswith("xor.")
+    return operands[0] ^ operands[1]
+
+
+def multiple_of(x, values):
+    return x
+
+
+max_contiguous = multiple_of
 
 
 def _unary(function):
@@ -237,7 +261,9 @@ class Pointer:
         return offsets[mask], mask, value
 
 
-def load(pointer, mask=True, other=0):
+def load(pointer, mask=True, other=0, boundary_check=(), padding_option=""):
+    if isinstance(pointer, make_block_ptr):
+        return pointer.tensor.load(pointer.starts)
     places, mask, other = pointer.select(mask, other)
     result = other.astype(pointer.memory.data.dtype)
     result[mask] = pointer.memory.data[places]
@@ -267,6 +293,18 @@ atomic_add, atomic_max, atomic_min = _atomic(np.add), _atomic(np.maximum), _atom
 atomic_and, atomic_or, atomic_xor = _atomic(np.bitwise_and), _atomic(np.bitwise_or), _atomic(np.bitwise_xor)
 
 
+def atomic_xchg(pointer, value, sem=None):
+    old = load(pointer)
+    store(pointer, value)
+    return old
+
+
+def atomic_cas(pointer, expected, value, sem=None):
+    old = load(pointer)
+    store(pointer, value, old == expected)
+    return old
+
+
 class make_tensor_descriptor:
     def __init__(self, base, shape, strides, block_shape):
         self.base, self.dimensions = base, list(zip(shape, strides, block_shape, strict=True))
@@ -284,6 +322,23 @@ class make_tensor_descriptor:
     def store(self, starts, value):
         pointer, mask = self._places(starts)
         store(pointer, value, mask)
+
+    def atomic_add(self, starts, value):
+        pointer, mask = self._places(starts)
+        atomic_add(pointer, value, mask)
+
+
+class make_block_ptr:
+    """One whose accesses check every boundary, and pad with zeros."""
+
+    def __init__(self, base, shape, strides, offsets, block_shape, order):
+        self.tensor, self.starts = make_tensor_descriptor(base, shape, strides, block_shape), offsets
+
+
+def advance(block, offsets):
+    moved = copy.copy(block)
+    moved.starts = [int(start) + int(offset) for start, offset in zip(block.starts, offsets, strict=True)]
+    return moved
 
 
 def range(*bounds, **options):

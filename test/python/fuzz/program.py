@@ -16,6 +16,11 @@ HELPERS = {
     "compose": """def compose(m0, c0, m1, c1):
     return m0 * m1, c0 * m1 + c1
 """,
+    "halve_while_even": """def halve_while_even(x):
+    while (x & 1 == 0) & (x != 0):
+        x = x >> 1
+    return x
+""",
     "sum_and_max": """def sum_and_max(s0, m0, s1, m1):
     return s0 + s1, tl.where(m0 > m1, m0, m1)
 """,
@@ -61,6 +66,8 @@ class Program:
     statements: tuple[Statement, ...]
     #: The values of the integer arguments, by name.
     scalars: dict[str, int]
+    #: The descriptors that the host makes, by name: a buffer's name, the shape, the strides and the block's shape.
+    descriptors: dict[str, tuple]
     output_size: int
     grid: int
     options: dict[str, int] = field(default_factory=dict)
@@ -71,7 +78,7 @@ class Program:
 
     @property
     def parameters(self):
-        return sorted(set(re.findall(r"\b(?:(?:in|out)_\w+\d\w*|n\d+)\b", self.body)))
+        return sorted(set(re.findall(r"\b(?:(?:in|out)_\w+\d\w*|[nd]\d+)\b", self.body)))
 
     def source(self, decorator="@triton.jit\n"):
         helpers = [text for name, text in HELPERS.items() if name in self.body]
@@ -79,19 +86,30 @@ class Program:
         return "\n\n".join(decorator + function for function in [*helpers, kernel])
 
     def make_buffers(self):
-        sizes = {name: INPUT_SIZE if name.startswith("in") else self.output_size for name in self.parameters}
-        return {name: make_buffer(name, size, self.seed) for name, size in sizes.items() if name not in self.scalars}
+        names = {self.descriptors.get(name, (name,))[0] for name in self.parameters if name not in self.scalars}
+        return {
+            name: make_buffer(name, INPUT_SIZE if name[0] == "i" else self.output_size, self.seed) for name in names
+        }
+
+    def make_arguments(self, pointers, make_scalar, make_descriptor):
+        def argument(name):
+            if name in self.descriptors:
+                buffer, *layout = self.descriptors[name]
+                return make_descriptor(pointers[buffer], *layout)
+            return make_scalar(self.scalars[name]) if name in self.scalars else pointers[name]
+
+        return [argument(name) for name in self.parameters]
 
     def evaluate(self):
         """The buffers after the launch, by NumPy. Raises `oracle.Unspecified` if there is no one answer."""
         buffers = self.make_buffers()
-        arguments = {name: Tile(value, oracle.int32) for name, value in self.scalars.items()}
-        arguments |= {name: Pointer(buffer) for name, buffer in buffers.items()}
+        pointers = {name: Pointer(buffer) for name, buffer in buffers.items()}
+        arguments = self.make_arguments(pointers, lambda n: Tile(n, oracle.int32), oracle.make_tensor_descriptor)
         language = types.SimpleNamespace(**vars(oracle))
         scope = {"tl": language}
         exec(self.source(decorator=""), scope)
         for pid in range(self.grid):
             language.program_id = lambda axis, pid=pid: Tile(pid, oracle.int32)
             with np.errstate(over="ignore"):
-                scope["kernel"](*(arguments[name] for name in self.parameters))
+                scope["kernel"](*arguments)
         return buffers

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 import triton
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 from . import facts, oracle
 
@@ -31,17 +32,27 @@ class Failure:
         return re.sub(r"\S*/\S*|\b0x\w+|\d+|\b(?:in|out)_\w+", "", line)[:70]
 
 
-def choose_target(seed, environment=os.environ):
-    """Odd seeds simulate an H100 and even ones an A100, each with its own order of warps. A GPU runs them all."""
+def choose_target(seed):
+    """Half the seeds simulate an H100 and most others an A100, each with its own order of warps. A GPU runs all."""
     if triton.runtime.driver.default.get_active_torch_device().type == "cpu":
-        environment["TRITON_SIMULATE"] = "sm_90" if seed % 2 else "sm_80"
-        environment["TRITON_SIM_SEED"] = str(seed)
+        os.environ["TRITON_SIMULATE"] = "sm_90" if seed % 2 else "sm_89" if seed % 16 == 14 else "sm_80"
+        os.environ["TRITON_SIM_SEED"] = str(seed)
     triton.knobs.refresh_knobs()
 
 
-def to_torch(tile, device):
-    dtype = getattr(torch, TORCH_NAMES.get(tile.dtype.name, tile.dtype.name))
-    return torch.from_numpy(tile.data).to(dtype).to(device)
+def make_tensors(program, device):
+    """The program's buffers. For some seeds they start one element after an aligned address."""
+    skew = int(program.seed % 7 == 0 and not re.search(r"descriptor|\bd\d", program.body))
+    tensors = {}
+    for name, buffer in program.make_buffers().items():
+        dtype = getattr(torch, TORCH_NAMES.get(buffer.dtype.name, buffer.dtype.name))
+        tensors[name] = torch.empty(skew + buffer.data.size, dtype=dtype, device=device)[skew:]
+        tensors[name].copy_(torch.from_numpy(buffer.data))
+    return tensors
+
+
+def make_arguments(program, tensors):
+    return program.make_arguments(tensors, int, TensorDescriptor)
 
 
 def load_kernel(source, folder):
@@ -51,10 +62,10 @@ def load_kernel(source, folder):
 
 
 def check(program, expected, folder, check_facts=False):
-    """What is wrong with the launch of `program`, or None."""
+    """Launches `program`. Gives a `Failure`, "passed", or "too large" if the GPU has no room for it."""
     device = triton.runtime.driver.active.get_active_torch_device()
-    tensors = {name: to_torch(buffer, device) for name, buffer in program.make_buffers().items()}
-    arguments = [(program.scalars | tensors)[name] for name in program.parameters]
+    tensors = make_tensors(program, device)
+    arguments = make_arguments(program, tensors)
     if device.type == "cuda":
         triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.int8, device=device))
     try:
@@ -62,9 +73,9 @@ def check(program, expected, folder, check_facts=False):
         if check_facts:
             options = facts.with_facts_asserted(kernel, grid, arguments, options, folder)
         kernel[grid](*arguments, **options)
-    except triton.OutOfResources:
-        return None
     except Exception as error:
+        if isinstance(error, triton.OutOfResources) or "each thread would hold" in str(error):
+            return "too large"
         return Failure(f"{type(error).__name__}: {error}")
     for name, want in expected.items():
         got = tensors[name].cpu()
@@ -74,7 +85,7 @@ def check(program, expected, folder, check_facts=False):
             return Failure(
                 f"wrong result\n{name}[{first}] is {got[first]}, not {want.data[first]}; {wrong.size} differ"
             )
-    return None
+    return "passed"
 
 
 def _edits(statement):
@@ -117,7 +128,8 @@ def shrink(program, failure, folder):
                 expected = candidate.evaluate() if _has_no_endless_loop(candidate) else None
             except (oracle.Unspecified, NameError, SyntaxError):
                 continue
-            if expected is not None and (found := check(candidate, expected, folder)) and found.kind == failure.kind:
+            found = expected is not None and check(candidate, expected, folder)
+            if isinstance(found, Failure) and found.kind == failure.kind:
                 program, failure, position, shrunk = candidate, found, index, True
                 break
         else:

@@ -14,15 +14,15 @@ from fuzz.program import Statement
 def test_random_kernel(seed, all_checks, tmp_path):
     runner.choose_target(seed)
     program, expected = generate(seed)
-    failure = runner.check(program, expected, tmp_path)
-    assert failure is None, runner.describe(program, failure)
+    outcome = runner.check(program, expected, tmp_path)
+    assert not isinstance(outcome, runner.Failure), runner.describe(program, outcome)
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_what_the_analysis_concludes_is_true(seed, all_checks, tmp_path):
     program, expected = generate(seed)
-    failure = runner.check(program, expected, tmp_path, check_facts=True)
-    assert failure is None, runner.describe(program, failure)
+    outcome = runner.check(program, expected, tmp_path, check_facts=True)
+    assert not isinstance(outcome, runner.Failure), runner.describe(program, outcome)
 
 
 def test_a_false_conclusion_is_found(all_checks, tmp_path):

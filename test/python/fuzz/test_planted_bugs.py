@@ -29,8 +29,9 @@ def first_failure(folder, construct=""):
     for seed in range(0, 400, 2):
         runner.choose_target(seed)
         program, expected = generate(seed)
-        if re.search(construct, program.body) and (failure := runner.check(program, expected, folder)):
-            return failure.message
+        outcome = re.search(construct, program.body) and runner.check(program, expected, folder)
+        if isinstance(outcome, runner.Failure):
+            return outcome.message
     return "nothing was caught"
 
 
