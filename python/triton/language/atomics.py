@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .arithmetic import select
+from .builder import named
 from .casts import convert, reinterpret
 from .constants import choose
 from .dtypes import get_int_dtype, pointer_type
@@ -58,12 +59,11 @@ def _atomic(kind: str, effect: str) -> Any:
         is_unsigned_extreme = kind in ("max", "min") and not element._signed
         return _update(f"u{kind}" if is_unsigned_extreme else kind, pointer, val, mask, ordering)
 
-    function.__name__ = function.__qualname__ = f"atomic_{kind}"
-    function.__doc__ = f"""Atomically {effect} where `mask` is true, and return the old values.
+    doc = f"""Atomically {effect} where `mask` is true, and return the old values.
 
     `sem` is "acq_rel" (the default), "acquire", "release" or "relaxed"; `scope` is "gpu" (the default), "cta" or "sys".
     """
-    return method(function)
+    return method(named(function, f"atomic_{kind}", doc))
 
 
 atomic_add = _atomic("add", "add `val` to memory")

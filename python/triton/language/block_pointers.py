@@ -56,6 +56,9 @@ class BlockPointer(base_value):
     def __init__(self, parent: Any, offsets: Tuple, type: pointer_type) -> None:
         self.parent, self.offsets, self.type = parent, offsets, type
 
+    def __repr__(self) -> str:
+        return f"block {self.type}"
+
     @property
     def dtype(self) -> pointer_type:
         return self.type

@@ -168,6 +168,13 @@ def intrinsic(function: Function) -> Function:
     return entry  # type: ignore[return-value]
 
 
+def named(function: Function, name: str, doc: str) -> Function:
+    """Give one of a family of generated functions its own name, for `help` and for Python's errors."""
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = doc
+    return function
+
+
 def builtin(fn: Function) -> Function:
     """Mark a Python function as one that runs while a kernel is traced, on `constexpr` values and tensors."""
     fn.__dict__["__triton_builtin__"] = True

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from .builder import current
 from .constants import choose
 from .dtypes import as_dtype, bfloat16, dtype, float8e4b15, float16, float32, int1, int64, shaped, uint8, uint16
-from .promotion import element_of, fits, rounded, to_tensor, wrapped
+from .promotion import element_of, rounded, to_tensor, wrapped
 from .tensors import Constant, emit, method, retyped, tensor
 
 _ROUNDING = {"rtz": "rounding = 0 : i32", "rtne": "rounding = 1 : i32"}
@@ -91,7 +92,9 @@ def _fold(value: Any, target: dtype, dims: tuple[int, ...]) -> Constant | None:
     if target._integer:
         if not isinstance(value, float):
             return Constant(wrapped(value, target), result)
-        return Constant(int(value), result) if abs(value) < 2.0**64 and fits(int(value), target) else None
+        # The GPU's conversions saturate. LLVM's are undefined out of range, so it must not be left to fold them.
+        limited = min(max(value, target.get_int_min_value()), target.get_int_max_value())
+        return Constant(0 if math.isnan(value) else int(limited), result)
     if target.is_standard_floating():
         return Constant(rounded(value, target), result)
     if target._floating and value == 0 and target is not float8e4b15:

@@ -155,6 +155,14 @@ def static_int(value: Any, what: str) -> int:
         ) from None
 
 
+def static_int32(value: Any, what: str) -> int:
+    """A compile-time integer that the IR keeps in 32 bits."""
+    number = static_int(value, what)
+    if number.bit_length() > 31:
+        raise ValueError(f"{what} must fit in int32")
+    return number
+
+
 def static_ints(values: Any, what: str) -> tuple[int, ...]:
     """A sequence of compile-time integers, or a lone one, as a plain tuple."""
     if not isinstance(values, (tuple, list)):

@@ -7,11 +7,11 @@ from typing import Any
 
 from . import dtypes
 from .block_pointers import base_pointer, index_scalars
-from .builder import current, intrinsic
+from .builder import current, intrinsic, named
 from .casts import convert
 from .constants import Tuple, base_value, choose, static_ints, type_of
 from .dtypes import int32, int64
-from .promotion import to_tensor
+from .promotion import fits, to_tensor
 from .tensors import Constant, emit, tensor
 
 _PADDINGS = {"zero": 1, "nan": 2}
@@ -34,6 +34,27 @@ class handle_type(dtypes.dtype):
         return dtypes._interned.setdefault((cls, block), self)
 
 
+def _int32_scalars(values: Any, count: int, what: str) -> list[tensor]:
+    scalars = index_scalars(values, count, what)
+    if any(type(x) is Constant and not fits(x.value, int32) for x in scalars):
+        raise ValueError(f"the {what} of a descriptor must fit in int32; add a larger offset to the base")
+    return [convert(x, int32) for x in scalars]
+
+
+def _atomic(kind: str) -> Any:
+    floats = {"add": ("fp16", "bf16", "fp32"), "min": ("fp16", "bf16"), "max": ("fp16", "bf16")}.get(kind, ())
+
+    def function(self: tensor_descriptor, offsets: Any, value: Any) -> None:
+        element = self.dtype
+        if not (element.int_bitwidth >= 32 if element._integer else element.name in floats):
+            raise TypeError(f"a descriptor's atomic_{kind} does not support {element}; use tl.atomic_{kind}")
+        self._write("tt.descriptor_reduce", offsets, value, f"kind = {_REDUCTIONS[kind]} : i32")
+
+    return intrinsic(
+        named(function, f"atomic_{kind}", f"Atomically combine `value` into the block at `offsets`, by {kind}.")
+    )
+
+
 class tensor_descriptor(base_value):
     """A tensor in global memory, read and written in blocks. Reads outside it are padded and writes are dropped."""
 
@@ -43,6 +64,9 @@ class tensor_descriptor(base_value):
     def __init__(self, handle: int, shape: Iterable[Any], strides: Iterable[Any], block_type: Any) -> None:
         self._value = tensor(handle, handle_type(block_type))
         self.shape, self.strides, self.block_type = Tuple(shape), Tuple(strides), block_type
+
+    def __repr__(self) -> str:
+        return repr(self.type)
 
     @property
     def type(self) -> dtypes.tensor_descriptor_type:
@@ -57,20 +81,13 @@ class tensor_descriptor(base_value):
         return self.block_type.element_ty
 
     def _indices(self, offsets: Any) -> list[tensor]:
-        return [convert(offset, int32) for offset in index_scalars(offsets, len(self.block_shape), "offsets")]
+        return _int32_scalars(offsets, len(self.block_shape), "offsets")
 
     def _write(self, name: str, offsets: Any, value: Any, attributes: str = "") -> None:
         value = convert(value, self.dtype)
         if value.dims != self.block_type.shape:
             raise ValueError(f"cannot write a {value} through a descriptor of {self.block_type} blocks")
         current().create(name, (self._value, value, *self._indices(offsets)), (), attributes)
-
-    def _reduce(self, kind: str, offsets: Any, value: Any) -> None:
-        element = self.dtype
-        floats = {"add": ("fp16", "bf16", "fp32"), "min": ("fp16", "bf16"), "max": ("fp16", "bf16")}.get(kind, ())
-        if not (element.int_bitwidth >= 32 if element._integer else element.name in floats):
-            raise TypeError(f"a descriptor's atomic_{kind} does not support {element}; use tl.atomic_{kind}")
-        self._write("tt.descriptor_reduce", offsets, value, f"kind = {_REDUCTIONS[kind]} : i32")
 
     @intrinsic
     def load(self, offsets: Any) -> Any:
@@ -82,29 +99,8 @@ class tensor_descriptor(base_value):
         """Write the block whose first element is at `offsets`."""
         self._write("tt.descriptor_store", offsets, value)
 
-    @intrinsic
-    def atomic_add(self, offsets: Any, value: Any) -> None:
-        self._reduce("add", offsets, value)
-
-    @intrinsic
-    def atomic_min(self, offsets: Any, value: Any) -> None:
-        self._reduce("min", offsets, value)
-
-    @intrinsic
-    def atomic_max(self, offsets: Any, value: Any) -> None:
-        self._reduce("max", offsets, value)
-
-    @intrinsic
-    def atomic_and(self, offsets: Any, value: Any) -> None:
-        self._reduce("and", offsets, value)
-
-    @intrinsic
-    def atomic_or(self, offsets: Any, value: Any) -> None:
-        self._reduce("or", offsets, value)
-
-    @intrinsic
-    def atomic_xor(self, offsets: Any, value: Any) -> None:
-        self._reduce("xor", offsets, value)
+    atomic_add, atomic_min, atomic_max = map(_atomic, ("add", "min", "max"))
+    atomic_and, atomic_or, atomic_xor = map(_atomic, ("and", "or", "xor"))
 
     def _rows(self, args: tuple[Any, ...]) -> tuple[list[tensor], Any]:
         """The operands of a gather or scatter, and the type of the tile that it moves."""
@@ -112,7 +108,7 @@ class tensor_descriptor(base_value):
             raise ValueError("expected a 1-D tensor of row indices and one column offset")
         if len(self.block_shape) != 2 or self.block_shape[0] != 1:
             raise ValueError(f"gather and scatter need a descriptor whose block is one row, not {self.block_type}")
-        indices = [convert(x, int32) for x in (args[0], *index_scalars(args[1], 1, "column offsets"))]
+        indices = [convert(args[0], int32), *_int32_scalars(args[1], 1, "column offsets")]
         return [self._value, *indices], dtypes.shaped(self.dtype, (*args[0].dims, self.block_shape[1]))
 
     @intrinsic
@@ -145,7 +141,7 @@ def make_tensor_descriptor(
         raise ValueError(f"a descriptor has at most 5 axes, not {rank}")
     if block.shape[-1] * element.itemsize < _ALIGNMENT:
         raise ValueError(f"Descriptor block shape must have at least 16 bytes along its last axis, unlike {block}")
-    sizes = [convert(x, int32) for x in index_scalars(shape, rank, "sizes")]
+    sizes = _int32_scalars(shape, rank, "sizes")
     steps = [convert(x, int64) for x in index_scalars(strides, rank, "strides")]
     if type(steps[-1]) is not Constant or steps[-1].value != 1:
         raise ValueError("the last stride of a descriptor must be the constant 1")

@@ -219,8 +219,8 @@ class block_type(dtype):
         element_ty, dims = as_dtype(element_ty), tuple(map(operator.index, shape))
         key = (element_ty, dims)
         if key not in _interned:
-            if not dims:
-                raise TypeError("a block type needs at least one dimension")
+            if not dims or element_ty.is_block():
+                raise TypeError("a block type needs an element type and at least one dimension")
             self = object.__new__(cls)
             self.numel = validate_block_shape(dims)
             self.element_ty = self.scalar = element_ty

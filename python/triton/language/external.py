@@ -7,7 +7,7 @@ from typing import Any
 
 from .builder import intrinsic, mlir_bool, quoted
 from .casts import convert
-from .constants import Tuple, static_int, unwrap
+from .constants import Tuple, static_int32, unwrap
 from .dtypes import as_dtype, shaped
 from .promotion import element_of, promote, to_tensor
 from .shapes import aligned
@@ -22,12 +22,14 @@ def inline_asm_elementwise(asm: str, constraints: str, args: Any, dtype: Any, is
     """
     if not (isinstance(asm, str) and isinstance(constraints, str)):
         raise TypeError("the assembly and its constraints must be strings")
-    pack = static_int(pack, "pack")
+    if not isinstance(args, (tuple, list)) or dtype == ():
+        raise TypeError("`args` must be a list of tensors, and `dtype` at least one type")
+    pack = static_int32(pack, "pack")
     if pack < 1:
         raise ValueError(f"pack must be positive, not {pack}")
     operands = aligned(*map(to_tensor, args))
     dims = operands[0].dims if operands else ()
-    types = [shaped(as_dtype(element), dims) for element in (dtype if isinstance(dtype, tuple) else (dtype,))]
+    types = [shaped(as_dtype(element).scalar, dims) for element in (dtype if isinstance(dtype, tuple) else (dtype,))]
     attributes = (
         f"asm_string = {quoted(asm)}, constraints = {quoted(constraints)}, "
         f"pure = {mlir_bool(is_pure)}, packed_element = {pack} : i32"

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from . import arithmetic
-from .builder import intrinsic
+from .builder import intrinsic, named
 from .casts import convert, reinterpret
 from .dtypes import dtype, float32, float64, uint8
 from .promotion import element_of, promote, promote_weakly, to_tensor
-from .shapes import aligned
+from .shapes import aligned, full
 from .tensors import Constant, emit, known, method, tensor
 
 
@@ -29,9 +29,7 @@ def _unary(name: str, summary: str, operation: str = "", allowed: tuple[dtype, .
         (x,) = _operands(name, allowed, x)
         return emit(operation or f"math.{name}", (x,), x.type)
 
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"{summary}, element by element."
-    return method(function)
+    return method(named(function, name, f"{summary}, element by element."))
 
 
 exp = _unary("exp", "e to the power `x`")
@@ -115,11 +113,14 @@ def cdiv(x: Any, div: Any) -> Any:
 
 def power(x: Any, exponent: Any) -> Any:
     """The `**` operator, where an operand is a tensor."""
-    x, exponent = known(x), known(exponent)
-    if not isinstance(x, tensor) and not isinstance(exponent, tensor):
-        return to_tensor(x**exponent)
-    if type(exponent) is not int or exponent < 1:
-        raise TypeError("** on a tensor needs a constant positive integer exponent; use libdevice.pow or tl.exp2")
+    if not isinstance(known(x), tensor) and not isinstance(known(exponent), tensor):
+        value = known(x) ** known(exponent)
+        return convert(value, promote(promote(element_of(x), element_of(exponent)), element_of(value)))
+    exponent = known(exponent)
+    if type(exponent) is not int or exponent < 0:
+        raise TypeError("** on a tensor needs a constant exponent of 0, 1, 2, ...; use libdevice.pow or tl.exp2")
+    if exponent == 0:
+        return full(x.dims, 1, x.dtype)
     result = x
     for bit in bin(exponent)[3:]:
         result = result * result * x if bit == "1" else result * result

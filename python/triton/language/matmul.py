@@ -8,7 +8,7 @@ from typing import Any
 from .arithmetic import select
 from .builder import current, intrinsic
 from .casts import convert, reinterpret
-from .constants import choose, static_int
+from .constants import choose, static_int32
 from .dtypes import (
     as_dtype,
     bfloat16,
@@ -86,7 +86,7 @@ def dot(
     if max_num_imprecise_acc is None:
         imprecise = current().options.max_num_imprecise_acc_default if a.dtype.is_fp8() else 0
     else:
-        imprecise = static_int(max_num_imprecise_acc, "max_num_imprecise_acc")
+        imprecise = static_int32(max_num_imprecise_acc, "max_num_imprecise_acc")
         if a.dtype.is_fp8() and imprecise > depth:
             raise ValueError(f"max_num_imprecise_acc ({imprecise}) must be <= K ({depth})")
     attributes = (

@@ -20,7 +20,7 @@ from .tensors import emit, method, tensor
 def _summand(input: Any, dtype: Any) -> tensor:
     x = to_tensor(input)
     if dtype is not None:
-        return convert(x, as_dtype(dtype))
+        return convert(x, as_dtype(dtype).scalar)
     if x.dtype._integer and x.dtype.int_bitwidth < 32:
         return convert(x, int32 if x.dtype._signed else uint32)
     return x

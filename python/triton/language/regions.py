@@ -7,7 +7,7 @@ from typing import Any
 
 from .builder import current, intrinsic, mlir_bool
 from .casts import convert
-from .constants import Tuple, static_int
+from .constants import Tuple, static_int32
 from .dtypes import shaped
 from .promotion import to_tensor
 from .shapes import aligned, item, normal_axis, ravel, reshaped, stretched, with_axis
@@ -114,7 +114,7 @@ def map_elementwise(scalar_fn: Any, *args: Any, pack: int = 1) -> Any:
 
     With `pack`, it takes that many elements of each input at once and returns as many of each result.
     """
-    pack = static_int(pack, "pack")
+    pack = static_int32(pack, "pack")
     if not args or pack < 1 or pack & (pack - 1):
         raise ValueError("map_elementwise needs at least one input, and a `pack` that is a power of 2")
     operands = aligned(*map(to_tensor, args))

@@ -9,6 +9,7 @@ import torch
 import triton
 import triton.language as tl
 from language.harness import blank, define, dev, ints, kernel_of, same, trace
+from triton.compiler.frontend import blocks
 
 
 @triton.jit
@@ -63,6 +64,22 @@ def test_unsigned_range_past_the_signed_limit():
         return v
 
     agrees_with_python(last, [2**31 + 1, 2**32 - 1, 3], dtype=torch.uint32)
+
+
+@pytest.mark.parametrize("bounds", ["unsigned, -1, -1", "-2, unsigned", "-signed, unsigned, 2"])
+@pytest.mark.parametrize("dtype", ["uint32", "uint64"])
+def test_range_between_an_unsigned_and_a_negative_bound(bounds, dtype):
+    body = f"""
+        unsigned, total = signed.to(tl.{dtype}), 0
+        for v in range({bounds}):
+            total = total * 3 + v.to(tl.int32)
+        return total
+    """
+
+    def reference(n):
+        return sum(v * 3**i for i, v in enumerate(reversed(eval(f"range({bounds})", {"signed": n, "unsigned": n}))))
+
+    agrees_with_python(kernel_of("signed", body), range(5), reference)
 
 
 def test_break_continue_and_return_in_nested_loops():
@@ -179,6 +196,36 @@ def test_nested_loops_are_traced_once(capsys):
     assert capsys.readouterr().out == "body\n"
 
 
+@pytest.mark.parametrize(
+    "clause, ending",
+    [
+        ("elif n == {0}:\n    y = {0} * n", "else:\n    y = -n\nreturn y"),
+        ("elif n == {0}:\n    return {0} * n", "else:\n    y = -n\nreturn y"),
+        ("if n == {0}:\n    return y\ny = {0} * n", "return -y"),
+        ("elif {0} > 290:\n    y = {0} * n", "return y"),
+    ],
+    ids=["elif", "elif that returns", "early returns", "compile-time elif"],
+)
+def test_hundreds_of_clauses(clause, ending):
+    first = "y = 7\nif n < 0:\n    y = 9" if clause.startswith("if") else "if n < 0:\n    y = 9"
+    body = "\n".join([first, *map(clause.format, range(300)), ending])
+    agrees_with_python(kernel_of("n", body), [-1, 0, 14, 15, 16, 17, 31, 32, 200, 299, 300])
+
+
+def test_a_size_that_is_set_after_an_early_return():
+    body = """
+        size = 2
+        if n >= 0:
+            if n == 3:
+                return 0
+            size = 8
+        else:
+            size = 8
+        return tl.sum(tl.arange(0, size))
+    """
+    agrees_with_python(kernel_of("n", body), [-1, 2, 3], lambda n: 0 if n == 3 else 28)
+
+
 def random_program(seed):
     """A function of two integers that is full of jumps. Every value stays in 0..1008, where % means one thing."""
     rng = random.Random(seed)
@@ -186,6 +233,9 @@ def random_program(seed):
 
     def value():
         return f"({rng.choice('abxy')} * {rng.randint(2, 9)} + {rng.choice(['a', 'b', 'x', 'y', '3'])}) % 1009"
+
+    def condition():
+        return rng.choice([f"{value()} % 3 == 0"] * 5 + ["True", "False"])
 
     def block(depth, in_loop):
         lines = []
@@ -195,7 +245,7 @@ def random_program(seed):
                 lines.append(f"{rng.choice('xy')} = {value()}")
                 continue
             if kind == "if":
-                lines.append(f"if {rng.choice([f'{value()} % 3 == 0'] * 5 + ['True', 'False'])}:")
+                lines.append(f"if {condition()}:")
             elif kind == "while":
                 counter = f"w{next(loops)}"
                 lines += [f"{counter} = 0", f"while {counter} < {rng.choice('abx')} % 4:", f"    {counter} += 1"]
@@ -203,6 +253,8 @@ def random_program(seed):
                 bounds = "static_range(2)" if kind == "static" else f"range({rng.choice('aby')} % 4)"
                 lines.append(f"for {rng.choice('__x')} in {bounds}:")
             lines += ["    " + line for line in block(depth + 1, in_loop or kind != "if")]
+            while kind == "if" and rng.random() < 0.4:
+                lines += [f"elif {condition()}:", *("    " + line for line in block(depth + 2, in_loop))]
             if kind == "if" and rng.random() < 0.4:
                 lines += ["else:", *("    " + line for line in block(depth + 1, in_loop))]
         if depth and rng.random() < 0.45:
@@ -214,7 +266,8 @@ def random_program(seed):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_random_programs(seed):
+def test_random_programs(seed, monkeypatch):
+    monkeypatch.setattr(blocks, "_MAX_LEVELS", (1, 2, 16)[seed % 3])  # So that short chains are cut up as well.
     source = random_program(seed)
     function = define("@triton.jit\n" + source, static_range=tl.static_range)["program"]
     agrees_with_python(function, itertools.product(range(8), repeat=2), define(source, static_range=range)["program"])

@@ -1,4 +1,4 @@
-"""A mistake is reported at its line, with advice; a kernel past a limit is refused."""
+"""A mistake is reported at its line, with advice."""
 
 import importlib.util
 import pickle
@@ -7,7 +7,7 @@ import pytest
 
 import triton
 import triton.language as tl
-from language.harness import blank, define, kernel_of, same, trace
+from language.harness import blank, kernel_of, same, trace
 from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure, UnsupportedLanguageConstruct
 
 
@@ -88,6 +88,19 @@ MISTAKES = {
     "for _ in §range(0.5):\n    pass": "integer scalars",
     "for _ in §tl.static_range(n):\n    pass": "known at compile time",
     "if n > 0:\n    return 1\n§return x": "both need one type",
+    "if n:\n    y = 1\nfor _ in tl.static_range(2):\n    if n > 1:\n        break\n    y = 2\n§y": "only one branch",
+    "if n:\n    y = 1\nfor _ in (0, 1):\n    if n > 1:\n        continue\n    y = 2\n§y": "only one branch",
+    "§for _ in range(n):\n    if n:\n        x = x.sum()\n    if n > 1:\n        continue\n    x = i * 1.0": "carried",
+    "for j in range(n):\n    if j:\n        §last\n    last = j": "before any loop that carries it",
+    "§type(x)": "builtins that a kernel cannot use",
+    "§round(x)": "use libdevice.rint",
+    "§x + None": "test it with `is not None`",
+    "§tl.reduce(x, 0, None)": "expected a function",
+    "§tl.inline_asm_elementwise('', '', [x], (), True, 1)": "at least one type",
+    "for _ in §tl.range(n, num_stages=2**40):\n    pass": "num_stages must fit in int32",
+    "§tl.make_tensor_descriptor(p, (8,), (1,), (8,)).load([2**32])": "offsets of a descriptor must fit in int32",
+    "§tl.make_tensor_descriptor(p, (2**32,), (1,), (8,))": "sizes of a descriptor must fit in int32",
+    "§tl.load(tl.make_tensor_descriptor(p, (8,), (1,), (8,)))": r"not tensor_descriptor<fp32\[8\]>",
     "y = §lambda: 0": "define a @triton.jit function",
     "§with n:\n    pass": "`With` syntax is not supported",
     "§for _ in range(n):\n    pass\nelse:\n    pass": "cannot have an `else`",
@@ -185,46 +198,3 @@ def test_files_as_people_save_them(tmp_path, newline, indent):
 def test_the_compiler_works_after_an_error_inside_a_region():
     error_of("for _ in range(n):\n    if n > 2:\n        tl.reduce(x, 0, f)", f=widen)
     assert "tt.make_range" in trace(kernel_of("", "tl.arange(0, 4)"))
-
-
-@pytest.mark.parametrize(
-    "body, message",
-    [
-        ("tl.arange(0, 1 << 21)", "over the limit of 1048576"),
-        ("tl.arange(0, 2048)[:, None] + tl.arange(0, 1024)", "over the limit of 1048576"),
-        ("for _ in tl.static_range(10**30):\n    pass", "unrolls to more than 100000"),
-        ("for _ in tl.static_range(999):\n    for _ in tl.static_range(999):\n        x += x", "unrolls to more than"),
-        ("[0 for _ in range(999) for _ in range(999)]", "unrolls to more than"),
-        ("sum(range(10**12))", "unrolls to more than"),
-        ("tuple(range(10**12))", "unrolls to more than"),
-        ("tl.randint(0, i, 10**9)", "unrolls to more than"),
-        ("forks(40)", "unrolls to more than"),
-        ("forever(n)", "nested more than 64 deep|nested too deeply"),
-        pytest.param("if n == 0:\n    return\n" * 1000, "nested too deeply", id="early returns"),
-        ("10**10**10", "over 100000 bits"),
-        ("(0,) * 10**12", "over 100000 bits or members"),
-    ],
-)
-def test_limits(body, message):
-    helpers = define("""
-        @triton.jit
-        def forks(depth):
-            if depth > 0:
-                forks(depth - 1)
-                forks(depth - 1)
-
-        @triton.jit
-        def forever(n):
-            return forever(n - 1) if n > 0 else 0
-    """)
-    error = error_of(body, forks=helpers["forks"], forever=helpers["forever"])
-    assert len(str(error).splitlines()) < 40
-    with pytest.raises(CompilationError, match=message):
-        raise error
-
-
-def test_kernels_just_inside_the_limits():
-    source = "@triton.jit\ndef down(depth):\n    if depth > 0:\n        down(depth - 1)"
-    trace(kernel_of("", "tl.arange(0, 1 << 20); down(63)", down=define(source)["down"]))
-    assert trace(kernel_of("n", "el".join(["if n == 0:\n    pass\n"] * 150)), n="i32").count("scf.if") == 150
-    assert trace(kernel_of("n", " + ".join(["n"] * 900)), n="i32").count("arith.addi") == 899

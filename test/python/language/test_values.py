@@ -64,6 +64,29 @@ def test_comprehensions_and_python_builtins():
     )
 
 
+def test_python_operators_and_builtins_on_run_time_values():
+    x = ints(8, 0, 9)
+    check(
+        "3 in (x, x + 1), 3 not in (x, None), pow(x, 2), x**0, *divmod(x, 4)",
+        *((x == 3) | (x == 2), x != 3, x * x, x**0, x // 4, x % 4),
+        x=x,
+    )
+
+
+def test_a_power_of_a_known_tensor_keeps_its_width():
+    check("tl.full((), 3, tl.int64) ** 2 * 2**30", np.int64(9 * 2**30))
+    check("tl.full((), 0.1, tl.float64) ** 2", np.float64(0.1) ** 2)
+
+
+@pytest.mark.parametrize("name", ["int8", "uint8", "int32", "int64"])
+def test_a_known_float_saturates_in_an_integer_type(name):
+    limits = np.iinfo(name)
+    check(
+        f"[tl.full((2,), value, tl.{name}) for value in (float('inf'), 1e30, float('-inf'), float('nan'), 2.9)]",
+        *(np.full(2, value, name) for value in (limits.max, limits.max, limits.min, 0, 2)),
+    )
+
+
 @tl.core._aggregate
 class Accumulator:
     total: tl.tensor
@@ -97,6 +120,20 @@ def test_aggregates_through_calls_loops_and_branches():
     x, out = ints((4, 8), 0, 99), blank((8,))
     kernel[(1,)](dev(x), out, 4)
     same(out, 3 * (x[2:].sum(0) - x[:2].sum(0)) + 6)
+
+
+def test_an_aggregate_in_a_tuple_that_a_loop_changes_in_place():
+    @triton.jit
+    def kernel(out, n):
+        states = (Accumulator(tl.arange(0, 8), 1), None)
+        for _ in range(n):
+            states[0].negate()
+        tl.store(out + tl.arange(0, 8), states[0].total)
+
+    for n in (2, 3):
+        out = blank((8,))
+        kernel[(1,)](out, n)
+        same(out, torch.arange(8) * (-1) ** n)
 
 
 @triton.constexpr_function

@@ -1,9 +1,9 @@
-"""Blocks of statements, and run-time choices between them."""
+"""A run-time choice between two pieces of code, and the merging of their variables."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,12 +11,13 @@ from ...language.casts import convert
 from ...language.dtypes import int1
 from ...language.shapes import item
 from ...language.tensors import FALSE, TRUE, Constant, emit, size, tensor
-from .frame import FLAGS, JUMPED, RESULT, RETURNED, Frame, Undefined, handles
-from .structure import as_variable, copy_aggregates, describe, loosen, map_tensors, matches, zip_tensors
+from .frame import BROKE, FLAGS, JUMPED, RESULT, RETURNED, UNDECIDED, Frame, Undefined, handles
+from .structure import as_variable, describe, loosen, map_tensors, matches, zip_tensors
 
 Action = Callable[[], Any]
 
 _CHOICE = "<choice>"  # The value of a conditional expression.
+_UNBOUND = Undefined("was never assigned")
 
 
 class _Arm(NamedTuple):
@@ -24,23 +25,7 @@ class _Arm(NamedTuple):
     names: dict[str, Any]
 
 
-def run(frame: Frame, statements: Sequence[ast.stmt], first: int = 0) -> None:
-    """Trace statements in order, each only where no jump has been taken."""
-    for index in range(first, len(statements)):
-        statement, jumped = statements[index], frame.names[JUMPED]
-        if jumped is TRUE:
-            return
-        frame.builder.node = statement
-        frame.builder.spend()
-        if jumped is not FALSE:
-            return unless(frame, jumped, partial(run, frame, statements, index))
-        if type(statement) is not ast.If:
-            frame.visit(statement)
-        elif _run_if(frame, statement, partial(run, frame, statements, index + 1)):
-            return
-
-
-def test(frame: Frame, node: ast.expr, value: Any) -> bool | tensor:
+def truth(frame: Frame, node: ast.expr, value: Any) -> bool | tensor:
     """The truth of a condition: a Python bool if it is known, else a boolean scalar."""
     frame.builder.node = node
     if not isinstance(value, tensor):
@@ -48,21 +33,6 @@ def test(frame: Frame, node: ast.expr, value: Any) -> bool | tensor:
     if size(value) > 1:
         raise TypeError(f"a condition must be one value, not a {value}; use tl.where, or reduce it with tl.max")
     return bool(value) if type(value) is Constant else convert(item(value), int1)
-
-
-def _run_if(frame: Frame, node: ast.If, rest: Action) -> bool:
-    """Trace an `if`, and tell whether the `rest` of its block was traced with it."""
-    condition = test(frame, node.test, frame.visit(node.test))
-    if not isinstance(condition, tensor):
-        run(frame, node.body if condition else node.orelse)
-        return False
-    branch = _Branch(frame, condition, partial(run, frame, node.body), partial(run, frame, node.orelse))
-    live = [index for index, arm in enumerate(branch.arms) if arm.names[JUMPED] is not TRUE]
-    if len(live) == 1:
-        # Only one arm reaches what follows, so that goes into the arm and needs no flag.
-        branch.resume(live[0], rest)
-    branch.merge()
-    return len(live) == 1
 
 
 def unless(frame: Frame, flag: tensor, action: Action) -> None:
@@ -76,7 +46,7 @@ def unless(frame: Frame, flag: tensor, action: Action) -> None:
         frame.names.pop(RESULT, None)
         action()
 
-    _Branch(frame, flag, skip, proceed).merge()
+    Branch(frame, flag, skip, proceed).merge()
 
 
 def choose(frame: Frame, condition: tensor, if_true: Action, if_false: Action) -> Any:
@@ -89,13 +59,13 @@ def choose(frame: Frame, condition: tensor, if_true: Action, if_false: Action) -
 
         return trace
 
-    _Branch(frame, condition, keep(if_true), keep(if_false)).merge()
+    Branch(frame, condition, keep(if_true), keep(if_false)).merge()
     return frame.names.pop(_CHOICE)
 
 
 @handles(ast.IfExp)
 def _conditional_expression(frame: Frame, node: ast.IfExp) -> Any:
-    condition = test(frame, node.test, frame.visit(node.test))
+    condition = truth(frame, node.test, frame.visit(node.test))
     if not isinstance(condition, tensor):
         return frame.visit(node.body if condition else node.orelse)
     return choose(frame, condition, lambda: frame.visit(node.body), lambda: frame.visit(node.orelse))
@@ -106,7 +76,7 @@ def poison(x: tensor) -> tensor:
     return emit("ub.poison", (), x.type)
 
 
-class _Branch:
+class Branch:
     """An `scf.if` in the making: two traced arms, whose variables `merge` joins."""
 
     def __init__(self, frame: Frame, condition: tensor, if_true: Action, if_false: Action) -> None:
@@ -116,10 +86,7 @@ class _Branch:
         self.results: dict[Any, tuple[tensor, tensor, tensor]] = {}
         self.arms: list[_Arm] = []
         for index, action in enumerate((if_true, if_false)):
-            names = dict(self.before)
-            if frame.trace.has_aggregates:
-                names = {name: copy_aggregates(value) for name, value in names.items()}
-            self.arms.append(_Arm(frame.builder.native.new_block(), names))
+            self.arms.append(_Arm(frame.builder.native.new_block(), frame.copy_of(self.before)))
             self.resume(index, action)
 
     def resume(self, index: int, action: Action) -> None:
@@ -133,14 +100,13 @@ class _Branch:
         builder.node = self.node
         true, false = (arm.names for arm in self.arms)
         if true[RETURNED] is TRUE and false[RETURNED] is TRUE:
-            merged, changed = self.before | dict.fromkeys(FLAGS, TRUE), [RESULT]
+            merged, changed = self.before | dict.fromkeys(FLAGS, TRUE), [RESULT, UNDECIDED]
         else:
             merged = true | false
             changed = [name for name in merged if true.get(name, self) is not false.get(name, self)]
         for name in changed:
-            if name in true or name in false:
-                merged[name] = self._merge_variable(name)
-        self.frame.names = merged
+            merged[name] = self._merge_variable(name)
+        self.frame.names = {name: value for name, value in merged.items() if value is not _UNBOUND}
 
         results = list(self.results.values())
         for index, arm in enumerate(self.arms):
@@ -152,23 +118,48 @@ class _Branch:
             result[2].handle = first + index
 
     def _merge_variable(self, name: str) -> Any:
-        values = [arm.names.get(name, Undefined("")) for arm in self.arms]
-        defined = [index for index, value in enumerate(values) if type(value) is not Undefined]
-        if len(defined) == 2:
+        values = [arm.names.get(name, _UNBOUND) for arm in self.arms]
+        unread = [self._is_unread(arm.names, name) for arm in self.arms]
+        if values[0] is values[1]:
+            return values[0]
+        if unread[0] != unread[1]:
+            live = unread.index(False)
+            # The back end learns more from two real tensors than from one and a stand-in.
+            if type(values[live]) is Constant or not matches(*values):
+                return self._only_from(live, values[live])
+        if Undefined not in map(type, values):
             if not matches(*values):
                 loosened = [self._in_arm(index, loosen, value) for index, value in enumerate(values)]
                 values = loosened if matches(*loosened) else values
             if matches(*values):
                 return zip_tensors(values[0], values[1], self._join)
-        for index in defined:
-            if self._is_unread_from(1 - index, name, is_bound=len(defined) == 2):
-                return map_tensors(values[index], partial(self._join_with_poison, index))
-        line = self.frame.function.starting_line_number + self.node.lineno - 1
-        if len(defined) < 2:
-            reasons = [value.reason for value in values if type(value) is Undefined and value.reason]
-            return Undefined(
-                reasons[0] if reasons else f"is assigned in only one branch at line {line}; give it a value before that"
-            )
+        conflict = self._conflict(name, values)
+        jumped = [arm.names[JUMPED] is TRUE for arm in self.arms]
+        if jumped[0] != jumped[1] and type(values[live := jumped.index(False)]) is not Undefined:
+            # Until the jump lands, only the other arm runs.
+            if values[1 - live] is not _UNBOUND:
+                self.frame.lost_by[BROKE if self.arms[1 - live].names[BROKE] is TRUE else JUMPED][name] = conflict
+            return self._only_from(live, values[live])
+        return conflict
+
+    @staticmethod
+    def _is_unread(names: dict[str, Any], name: str) -> bool:
+        """Whether nothing after the branch can read the value that `name` has at the end of an arm."""
+        if name == UNDECIDED:
+            return False
+        if names[UNDECIDED] is TRUE:
+            return True
+        return name not in names if name == RESULT else names[RETURNED] is TRUE and name not in FLAGS
+
+    def _only_from(self, index: int, value: Any) -> Any:
+        return map_tensors(value, partial(self._join_with_poison, index))
+
+    def _conflict(self, name: str, values: list[Any]) -> Undefined:
+        """Say why two values cannot be merged. If they are results, that is an error at once."""
+        line = self.frame.line_of(self.node)
+        if undefined := [value for value in values if type(value) is Undefined]:
+            earlier = next((value for value in undefined if value is not _UNBOUND), None)
+            return earlier or Undefined(f"is assigned in only one branch at line {line}; give it a value before that")
         types = f"{describe(values[0])} in one branch at line {line} and {describe(values[1])} in the other"
         if name == RESULT:
             self.frame.builder.node = self.frame.last_return
@@ -176,15 +167,6 @@ class _Branch:
         if name == _CHOICE:
             raise TypeError(f"the value is {types}; both need one type")
         return Undefined(f"is {types}; give both one type with .to(...) or tl.full")
-
-    def _is_unread_from(self, index: int, name: str, is_bound: bool) -> bool:
-        """Whether nothing after the branch can read the value that `name` has in this arm."""
-        names = self.arms[index].names
-        if name == RESULT:
-            return not is_bound
-        if names[RETURNED] is TRUE:
-            return True
-        return not is_bound and names[JUMPED] is TRUE and self.arms[1 - index].names[JUMPED] is not TRUE
 
     def _in_arm(self, index: int, function: Callable[[Any], Any], value: Any) -> Any:
         with self.frame.builder.inside(self.arms[index].block):

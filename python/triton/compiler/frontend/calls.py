@@ -15,10 +15,9 @@ from ...language.tensors import known
 from ...runtime.constexpr_function import BoundConstexprFunction
 from ...runtime.jit import JITFunction
 from ..errors import CompilationError, CompileTimeAssertionFailure, UnsupportedLanguageConstruct
-from .branches import run
+from .blocks import run
 from .frame import MAX_CALL_DEPTH, RESULT, Frame, UnsupportedSyntax
 from .statements import END_OF_FUNCTION
-from .structure import copy_aggregates
 
 _ERROR_KINDS: dict[type, type[CompilationError]] = {
     StaticAssertionError: CompileTimeAssertionFailure,
@@ -51,17 +50,20 @@ def call(frame: Frame, function: Any, args: Sequence[Any], kwargs: dict[str, Any
         return call(frame, function.__func__, (function.__self__, *args), kwargs)
     if isinstance(function, type):
         return _construct(frame, function, args, kwargs)
-    if isinstance(getattr(function, "fn", None), JITFunction) and not callable(function):
-        raise TypeError("an autotuned kernel cannot be called from another kernel; call a plain @triton.jit function")
+    if not callable(function):
+        if hasattr(function, "fn"):
+            raise TypeError("a tuned kernel cannot be called from another kernel; call a plain @triton.jit function")
+        raise TypeError(f"expected a function, such as one with @triton.jit, not {function!r}")
     if isinstance(function, BoundConstexprFunction):
         return unwrap(function(*args, **kwargs))
     if is_builtin(function) or (isinstance(function, types.MethodType) and is_aggregate(function.__self__)):
         return _call_builtin(frame, function, args, kwargs)
-    return unwrap(function(*map(_to_python, args), **{name: _to_python(value) for name, value in kwargs.items()}))
+    return unwrap(function(*map(to_python, args), **{name: to_python(value) for name, value in kwargs.items()}))
 
 
-def _to_python(value: Any) -> Any:
-    return Tuple(map(_to_python, value)) if type(value) is Tuple else known(value)
+def to_python(value: Any) -> Any:
+    """`value` as plain Python code expects it, with a number for each tensor whose value is known."""
+    return Tuple(map(to_python, value)) if type(value) is Tuple else known(value)
 
 
 def _call_builtin(frame: Frame, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
@@ -86,7 +88,7 @@ def _construct(frame: Frame, kind: type, args: Sequence[Any], kwargs: dict[str, 
         return instance
     if issubclass(kind, (tuple, base_value)):
         return unwrap(kind(*args, **kwargs))
-    return unwrap(kind(*map(_to_python, args), **{name: _to_python(value) for name, value in kwargs.items()}))
+    return unwrap(kind(*map(to_python, args), **{name: to_python(value) for name, value in kwargs.items()}))
 
 
 def _bind(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -103,8 +105,6 @@ def _bind(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[st
 
 def inline(function: Any, builder: Builder, trace: Trace, variables: dict[str, Any]) -> Any:
     """Trace the body of a jit function at the current place, and give its result."""
-    if trace.has_aggregates:
-        variables = {name: copy_aggregates(value) for name, value in variables.items()}
     frame = Frame(function, builder, trace, variables)
     if frame.depth > MAX_CALL_DEPTH:
         raise ValueError(

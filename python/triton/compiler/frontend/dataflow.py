@@ -24,10 +24,21 @@ def _names_in(node: Any, context: type) -> Iterator[str]:
             pending += reversed(vars(node).values())
 
 
-def _header(statement: Any) -> Any:
-    """The part of a statement that runs before any block in it."""
-    kind = type(statement)
-    return statement.iter if kind is ast.For else statement.test if kind in (ast.If, ast.While) else statement
+def next_clause(clause: ast.If) -> ast.If | None:
+    """The `elif` that follows an `if` or an `elif`."""
+    return clause.orelse[0] if len(clause.orelse) == 1 and type(clause.orelse[0]) is ast.If else None
+
+
+def _parts(statement: Any) -> tuple[list[Any], list[list[ast.stmt]]]:
+    """What a statement evaluates itself, and the blocks of which it then runs one. An `if` includes its `elif`s."""
+    if type(statement) is ast.If:
+        clauses = [statement]
+        while clause := next_clause(clauses[-1]):
+            clauses.append(clause)
+        return [clause.test for clause in clauses], [*(clause.body for clause in clauses), clauses[-1].orelse]
+    if type(statement) in (ast.For, ast.While):
+        return [statement.iter if type(statement) is ast.For else statement.test], [statement.body, statement.orelse]
+    return [statement], []
 
 
 def _targets(statement: Any) -> Iterator[str]:
@@ -37,14 +48,14 @@ def _targets(statement: Any) -> Iterator[str]:
 def _assignments(statements: Sequence[Any]) -> Iterator[str]:
     for statement in statements:
         yield from _targets(statement)
-        yield from _assignments(getattr(statement, "body", ()))
-        yield from _assignments(getattr(statement, "orelse", ()))
+        for block in _parts(statement)[1]:
+            yield from _assignments(block)
 
 
 @functools.lru_cache(maxsize=1024)
-def assigned_in(loop: ast.stmt) -> tuple[str, ...]:
-    """The variables that a loop may assign, its own included, in the order of the source."""
-    return tuple(dict.fromkeys(_assignments([loop])))
+def assigned_in(node: ast.For | ast.While | ast.FunctionDef) -> tuple[str, ...]:
+    """The variables that a loop or a function may assign, a loop's own included, in the order of the source."""
+    return tuple(dict.fromkeys([*_targets(node), *_assignments(node.body)]))
 
 
 @functools.lru_cache(maxsize=256)
@@ -60,10 +71,10 @@ def private_loop_variables(function: ast.FunctionDef) -> frozenset[str]:
                 own = set(_targets(statement))
                 targets.update(own)
                 inner = bound | own
-            header = _header(statement)
+            header, blocks = _parts(statement)
             escaping.update(set(_names_in(header, ast.Load)) - bound, set(_targets(statement)) & bound)
-            if header is not statement:
-                scan(statement.body + statement.orelse, inner)
+            for block in blocks:
+                scan(block, inner)
 
     scan(function.body, set())
     return frozenset(targets - escaping)
@@ -72,14 +83,14 @@ def private_loop_variables(function: ast.FunctionDef) -> frozenset[str]:
 def _first_use(name: str, statements: Sequence[Any]) -> type | None:
     """`ast.Load` if `name` may be read before it is assigned, `ast.Store` if it is surely assigned first."""
     for statement in statements:
-        header = _header(statement)
+        header, blocks = _parts(statement)
         if name in _names_in(header, ast.Load):
             return ast.Load
-        if header is statement:
+        if not blocks:
             if name in _targets(statement):
                 return ast.Store
         elif not (type(statement) is ast.For and name in _targets(statement)):
-            uses = {_first_use(name, statement.body), _first_use(name, statement.orelse)}
+            uses = {_first_use(name, block) for block in blocks}
             if ast.Load in uses:
                 return ast.Load
             if uses == {ast.Store}:

@@ -10,9 +10,10 @@ from typing import Any
 from ...language import arithmetic
 from ...language.constants import Tuple, is_aggregate, static_int, unwrap
 from ...language.tensors import known, tensor
-from .calls import call
+from .attributes import attribute
+from .calls import call, to_python
 from .frame import Frame, handles
-from .names import attribute, lookup
+from .names import lookup
 from .operators import binary, comparison, unary
 from .statements import assign
 
@@ -135,7 +136,7 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Any:
         return call(frame, attribute(owner, "__getitem__"), (index,), {})
     if isinstance(owner, tuple) and not isinstance(index, slice):
         index = static_int(index, "an index into a tuple")
-    return unwrap(owner[known(index)])
+    return unwrap(owner[to_python(index)])
 
 
 @handles(ast.Call)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from ...language.builder import Builder
 from ...language.tensors import FALSE
 from ..errors import SourceLine, characters
+from .structure import copy_aggregates
 
 if TYPE_CHECKING:
     from .calls import Trace
@@ -22,6 +24,7 @@ BROKE = "<broke>"  # Leave the innermost loop.
 RETURNED = "<returned>"  # Leave the function.
 FLAGS = (JUMPED, BROKE, RETURNED)
 RESULT = "<result>"  # The returned value, which is bound only where RETURNED may be true.
+UNDECIDED = "<undecided>"  # No clause of a long `if` has been taken yet. It too is FALSE wherever a statement runs.
 
 Handler = Callable[["Frame", Any], Any]
 _HANDLERS: dict[type, Handler] = {}
@@ -70,23 +73,41 @@ class Frame:
         self.function, self.builder, self.trace = function, builder, trace
         self.definition: ast.FunctionDef = function.parse().body[0]
         self.captured: dict[str, Any] = function.get_capture_scope()
-        self.names = variables | dict.fromkeys(FLAGS, FALSE)
+        self.names = self.copy_of(variables) | dict.fromkeys((*FLAGS, UNDECIDED), FALSE)
         self.caller: Frame | None = trace.frame
         self.call_node = builder.node
         self.depth: int = self.caller.depth + 1 if self.caller else 0
         self.last_callee: Any = None
         self.last_return: Any = None
         self.loosened: dict[ast.AST, set[str]] = {}  # For each loop, the compile-time variables that it changes.
+        # The variables that have no single meaning once the paths that set JUMPED, or BROKE, rejoin the others.
+        self.lost_by: dict[str, dict[str, Undefined]] = {JUMPED: {}, BROKE: {}}
 
     def visit(self, node: Any) -> Any:
         """Trace an expression, and give its value, or a statement."""
         return _HANDLERS.get(type(node), _refuse)(self, node)
 
+    def copy_of(self, names: dict[str, Any]) -> dict[str, Any]:
+        """Variables that can change without changing `names`."""
+        if self.trace.has_aggregates:
+            return {name: copy_aggregates(value) for name, value in names.items()}
+        return dict(names)
+
+    @contextlib.contextmanager
+    def rejoining(self, flag: str) -> Iterator[None]:
+        """Surrounds a trip (JUMPED) or a whole loop (BROKE)."""
+        outer, self.lost_by[flag] = self.lost_by[flag], {}
+        yield
+        self.names.update(self.lost_by[flag])
+        self.lost_by[flag] = outer
+
+    def line_of(self, node: Any) -> int:
+        return self.function.starting_line_number + node.lineno - 1
+
     def call_chain(self, node: Any) -> list[SourceLine]:
         """The calls that lead to `node` in this frame, outermost first."""
         function = self.function
         text = function.src.split("\n")[node.lineno - 1]
-        line = function.starting_line_number + node.lineno - 1
         column = function.indent + characters(text, node.col_offset) + 1
-        here = SourceLine(function.file_name, line, column, function.__name__, text, function.indent)
+        here = SourceLine(function.file_name, self.line_of(node), column, function.__name__, text, function.indent)
         return [*(self.caller.call_chain(self.call_node) if self.caller else ()), here]

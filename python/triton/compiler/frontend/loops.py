@@ -8,19 +8,17 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ...language import ranges
-from ...language.arithmetic import add, apply, mul, select, sub
-from ...language.builder import current
-from ...language.casts import convert
-from ...language.constants import is_aggregate, static_int, unwrap
-from ...language.dtypes import get_int_dtype, int32
-from ...language.promotion import fits, promote, to_tensor
-from ...language.shapes import item
-from ...language.tensors import FALSE, TRUE, Constant, block_argument, emit_many, size, tensor
-from .branches import choose, poison, run, test, unless
+from ...language.arithmetic import add
+from ...language.constants import unwrap
+from ...language.promotion import to_tensor
+from ...language.tensors import FALSE, TRUE, block_argument, emit_many, tensor
+from .blocks import run
+from .branches import choose, poison, truth, unless
+from .counters import Counter, loop_attributes
 from .dataflow import assigned_in, flows_into_trip, private_loop_variables
 from .frame import BROKE, FLAGS, JUMPED, RESULT, RETURNED, Frame, Undefined, UnsupportedSyntax, handles
 from .statements import assign
-from .structure import describe, loosen, map_tensors, matches, tensors_in
+from .structure import describe, holds_aggregate, loosen, map_tensors, matches, tensors_in
 
 
 class _Carried(NamedTuple):
@@ -40,7 +38,9 @@ class _Loop:
         private = private_loop_variables(frame.definition)
         self.assigned = [name for name in assigned_in(node) if name not in private]
         if frame.trace.has_aggregates:
-            self.assigned += [name for name, x in self.before.items() if is_aggregate(x) and name not in self.assigned]
+            self.assigned += [
+                name for name, x in self.before.items() if holds_aggregate(x) and name not in self.assigned
+            ]
         # Compile-time values are assumed to stay as they are. Where one does not, the body is traced again.
         while not self._trace():
             pass
@@ -58,7 +58,8 @@ class _Loop:
         with builder.inside(self.block):
             if self.start_trip:
                 self.start_trip(self.counter)
-            run(frame, self.node.body)
+            with frame.rejoining(BROKE), frame.rejoining(JUMPED):
+                run(frame, self.node.body)
             builder.node = self.node
             self.end = frame.names
             self.carried: dict[str, _Carried] = {}
@@ -82,7 +83,7 @@ class _Loop:
 
     def _lose(self, name: str, entry: Any, exit: Any) -> None:
         """A variable changes its type, which is harmless unless a later trip or later code reads it."""
-        line = self.frame.function.starting_line_number + self.node.lineno - 1
+        line = self.frame.line_of(self.node)
         reason = exit.reason if type(exit) is Undefined else (
             f"is {describe(entry)} before the loop at line {line} but {describe(exit)} after a trip; "
             "start it with that type, as with tl.zeros or tl.full, or convert it back with .to(...)"
@@ -150,7 +151,7 @@ class _Loop:
     def _leave(self, results: Sequence[tensor]) -> None:
         passes = zip(self._flat("initial"), self._flat("entry"), self._flat("exit"), results, strict=True)
         names = self.before | self._named([first if exit is entry else last for first, entry, exit, last in passes])
-        line = self.frame.function.starting_line_number + self.node.lineno - 1
+        line = self.frame.line_of(self.node)
         local = Undefined(f"is assigned only inside the loop at line {line}; give it a value before the loop")
         names |= {name: local for name in self.assigned if name not in self.carried} | self.lost
         returned = names[BROKE] if self.only_returns else names[RETURNED]
@@ -171,7 +172,7 @@ def _while(frame: Frame, node: ast.While) -> None:
     def proceeds() -> Any:
         value = frame.visit(node.test)
         wrapped = value if isinstance(value, ranges.condition) else ranges.condition(value)
-        tested.extend((wrapped, test(frame, node.test, wrapped.condition)))
+        tested.extend((wrapped, truth(frame, node.test, wrapped.condition)))
         return tested[1]
 
     loop.emit_while(proceeds, lambda: "tt.disable_licm" if tested[0].disable_licm else "")
@@ -189,78 +190,37 @@ def _for(frame: Frame, node: ast.For) -> None:
     if type(node.target) is not ast.Name:
         raise TypeError("a loop over a range has one variable")
     name = node.target.id
-    bounds, index_of, first = _count(iterable)
-    attributes = _loop_attributes(iterable)
+    counter, attributes = Counter(iterable), loop_attributes(iterable)
     if type(frame.names.get(name, Undefined(""))) is Undefined:
-        frame.names[name] = first
+        frame.names[name] = counter.first_index
 
-    def start_trip(counter: tensor) -> None:
+    def start_trip(count: tensor) -> None:
         frame.builder.node = node
-        frame.names[name] = index_of(counter)
+        frame.names[name] = counter.index_at(count)
 
-    loop = _Loop(frame, node, bounds[0].type, start_trip)
+    start, end, step = counter.bounds
+    loop = _Loop(frame, node, start.type, start_trip)
     if loop.breaks:
-        loop.emit_while(lambda counter: counter < bounds[1], lambda: attributes, bounds[0], bounds[2])
+        loop.emit_while(lambda count: count < end, lambda: attributes, start, step)
     else:
-        loop.emit_for(bounds, attributes)
+        loop.emit_for(counter.bounds, attributes)
 
 
 def _unroll(frame: Frame, node: ast.For, items: Iterable[Any]) -> None:
     def trip(value: Any) -> None:
         frame.names[JUMPED] = FALSE
         assign(frame, node.target, unwrap(value))
-        run(frame, node.body)
+        with frame.rejoining(JUMPED):
+            run(frame, node.body)
 
-    for value in items:
-        broke = frame.names[BROKE]
-        if broke is TRUE:
-            break
-        if broke is FALSE:
-            trip(value)
-        else:
-            frame.builder.node = node
-            unless(frame, broke, partial(trip, value))
+    with frame.rejoining(BROKE):
+        for value in items:
+            broke = frame.names[BROKE]
+            if broke is TRUE:
+                break
+            if broke is FALSE:
+                trip(value)
+            else:
+                frame.builder.node = node
+                unless(frame, broke, partial(trip, value))
     frame.names.update(dict.fromkeys(FLAGS, frame.names[RETURNED]))
-
-
-def _loop_attributes(bounds: ranges.range) -> str:
-    counts = {name: getattr(bounds, name) for name in ("num_stages", "loop_unroll_factor")}
-    attributes = [f"tt.{name} = {static_int(x, name)} : i32" for name, x in counts.items() if x is not None]
-    return ", ".join(attributes + [f"tt.{name}" for name in ("flatten", "disable_licm") if getattr(bounds, name)])
-
-
-def _bound(value: Any) -> Any:
-    x = to_tensor(value)
-    if size(x) > 1 or not x.dtype._integer:
-        raise TypeError(f"the bounds of a range must be integer scalars, not {x}")
-    return item(x)
-
-
-def _count(bounds: ranges.range) -> tuple[list[Any], Callable[[tensor], Any], Any]:
-    """The bounds of an upward `scf.for`, the map from its counter to the loop's variable, and its first value."""
-    start, end, step = map(_bound, (bounds.start, bounds.end, bounds.step))
-    if type(step) is Constant and step.value == 0:
-        raise ValueError("the step of a range must not be zero")
-    element = promote(promote(start.dtype, end.dtype), step.dtype)
-    wide = element if element.int_bitwidth >= 32 else int32
-    first = convert(start, element)
-    if type(step) is Constant:
-        rises = step.value > 0 and (type(end) is not Constant or fits(end.value + step.value, wide))
-    else:
-        rises = step.handle in current().positive
-    falls = FALSE if rises else step < 0
-    start, end, step = (convert(x, wide) for x in (start, end, step))
-    if rises and wide._signed:
-        return [start, end, step], lambda counter: convert(counter, element), first
-
-    # Otherwise count the trips, in unsigned arithmetic, where no span overflows.
-    unsigned, signed = (get_int_dtype(wide.int_bitwidth, is_signed) for is_signed in (False, True))
-    low, high = select(falls, end, start), select(falls, start, end)
-    stride = convert(select(falls, sub(0, step, False), step), unsigned)
-    last = apply("//", sub(apply("-", high, low, unsigned), 1, False), apply("max", stride, 1, unsigned), unsigned)
-    trips = select((low < high) & (stride != 0), convert(add(last, 1, False), signed), Constant(0, signed))
-
-    def index_of(counter: tensor) -> Any:
-        return convert(add(start, mul(convert(counter, wide), step, False), False), element)
-
-    return [Constant(0, signed), trips, Constant(1, signed)], index_of, first

@@ -48,26 +48,34 @@ _OPERANDS = (tensor, int, float)
 
 def binary(op: ast.AST, left: Any, right: Any) -> Any:
     kind = type(op)
+    if kind is ast.Pow:
+        _refuse_explosion(kind, known(left), known(right))
     if isinstance(left, tensor) or isinstance(right, tensor):
         if isinstance(left, _OPERANDS) and isinstance(right, _OPERANDS):
             return _ON_TENSORS[kind](left, right)
         left, right = known(left), known(right)
-        if kind in (ast.Eq, ast.NotEq) and (left is None or right is None):
-            return kind is ast.NotEq
+        if left is None or right is None:
+            if kind in (ast.Eq, ast.NotEq):
+                return kind is ast.NotEq
+            raise TypeError("an operand is None; if it is an optional argument, test it with `is not None` first")
     _refuse_explosion(kind, left, right)
     return _ON_CONSTANTS[kind](left, right)
+
+
+def _length(value: Any) -> int:
+    """The bits of an integer after its first, or the members of a tuple or string."""
+    return value.bit_length() - 1 if isinstance(value, int) else len(value) if isinstance(value, (tuple, str)) else 0
 
 
 def _refuse_explosion(kind: type, left: Any, right: Any) -> None:
     """A compile-time value that would take minutes or gigabytes to build is a mistake."""
     if kind is ast.Mult and isinstance(right, (tuple, str)):
         left, right = right, left
-    if type(right) is not int:
-        return
-    if type(left) is int:
-        length = right * (left.bit_length() - 1) if kind is ast.Pow else right if kind is ast.LShift else 0
+    repeats = kind is ast.Pow or (kind is ast.Mult and isinstance(left, (tuple, str)))
+    if type(right) is int and (repeats or kind is ast.LShift):
+        length = _length(left) * right if repeats else right
     else:
-        length = right * len(left) if kind is ast.Mult and isinstance(left, (tuple, str)) else 0
+        length = _length(left) + _length(right) if kind in (ast.Add, ast.Mult) else 0
     if length > MAX_STEPS:
         raise ValueError(f"this compile-time value would have over {MAX_STEPS} bits or members")
 
@@ -76,17 +84,22 @@ def _identical(left: Any, right: Any) -> bool:
     return left is right or (type(left) is type(right) and type(left) in (int, str) and left == right)
 
 
+def _contains(members: Any, value: Any) -> Any:
+    operands = (value, *members) if isinstance(members, tuple) else (value,)
+    if not any(isinstance(known(x), tensor) for x in operands):
+        return known(value) in members
+    found = arithmetic.logical_and(value, False)
+    for member in members:
+        found |= binary(ast.Eq(), value, member)
+    return found
+
+
 def comparison(op: ast.cmpop, left: Any, right: Any) -> Any:
     kind = type(op)
     if kind in (ast.Is, ast.IsNot):
         return _identical(known(left), known(right)) == (kind is ast.Is)
     if kind in (ast.In, ast.NotIn):
-        if not isinstance(known(left), tensor):
-            return (known(left) in right) == (kind is ast.In)
-        found = arithmetic.logical_and(left, False)
-        for member in right:
-            found |= left == member
-        return found if kind is ast.In else ~found
+        return _contains(right, left) if kind is ast.In else unary(ast.Not(), _contains(right, left))
     return binary(op, left, right)
 
 

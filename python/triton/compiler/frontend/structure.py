@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ...language.block_pointers import Parent
+from ...language.builder import current
 from ...language.constants import is_aggregate, like
 from ...language.promotion import to_tensor
 from ...language.tensors import tensor
@@ -49,6 +50,10 @@ def tensors_in(value: Any) -> Iterator[tensor]:
             yield from tensors_in(member)
 
 
+def holds_aggregate(value: Any) -> bool:
+    return any(map(holds_aggregate, value)) if isinstance(value, tuple) else is_aggregate(value)
+
+
 def copy_aggregates(value: Any) -> Any:
     return _map_leaves(value, lambda leaf: leaf)
 
@@ -57,7 +62,10 @@ def as_variable(value: Any) -> Any:
     """What an assignment or a `return` makes of a value: numbers become tensors."""
     if type(value) in _NUMBERS:
         return to_tensor(value)
-    return like(value, map(as_variable, value)) if isinstance(value, tuple) else value
+    if not isinstance(value, tuple):
+        return value
+    current().spend()  # `t = (t, t)` doubles the work each time.
+    return like(value, map(as_variable, value))
 
 
 def loosen(value: Any) -> Any:

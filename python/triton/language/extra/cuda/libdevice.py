@@ -6,7 +6,7 @@ import functools
 from typing import Any
 
 from ... import dtypes
-from ...builder import intrinsic
+from ...builder import intrinsic, named
 from ...casts import convert
 from ...external import extern_elementwise
 
@@ -125,10 +125,8 @@ def _function(name: str) -> Any:
         result = extern_elementwise("", "", args, overloads, is_pure=True)
         return convert(result, dtypes.int1) if name in _PREDICATES else result
 
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"libdevice's {', '.join(symbol for symbol, _ in overloads.values())}."
     function.__dict__["__signature__"] = signature
-    return intrinsic(function)
+    return intrinsic(named(function, name, f"libdevice's {', '.join(symbol for symbol, _ in overloads.values())}."))
 
 
 def __dir__() -> list[str]:
