@@ -19,7 +19,7 @@ from .errors import AutotunerError, OutOfResources, PTXASError
 from .jit import JITFunction, KernelInterface, run_inner
 from .progress import ProgressBar
 from .source import JITCallable
-from .wrappers import TensorWrapper
+from .trial_tensors import copy_of, named_tensors, overwrite
 
 __all__ = [
     "Autotuner",
@@ -41,18 +41,9 @@ _tuning = threading.RLock()
 os.register_at_fork(after_in_child=lambda: globals().update(_tuning=threading.RLock()))
 
 
-def _copy_of(tensor: Any) -> Any:
-    return tensor.clone() if hasattr(tensor, "clone") else tensor.copy()
-
-
-def _overwrite(tensor: Any, contents: Any) -> None:
-    # Going through `data` leaves autograd out of it.
-    (tensor.data if hasattr(tensor, "requires_grad") else tensor)[...] = contents
-
-
-def _named_tensors(args: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    tensors = {name: args[name] for name in names if args.get(name) is not None}
-    return {name: value.base if isinstance(value, TensorWrapper) else value for name, value in tensors.items()}
+def _as_list(timing: Any) -> list[float]:
+    """A program's own `do_bench` may give one number in place of the quantiles."""
+    return list(map(float, timing if isinstance(timing, list | tuple) else [timing]))
 
 
 class Autotuner(KernelInterface[Any]):
@@ -118,6 +109,8 @@ class Autotuner(KernelInterface[Any]):
             if (context := self._current_context()) is not self._context:
                 self._follow_device(context)
             key = self._key(args, kwargs)
+            if warmup and key not in self.cache:  # The arguments may have no data to try anything on.
+                return self.warmup(*args, grid=grid, **kwargs)[0]
             config = self.cache.get(key) or self._tune(key, args, kwargs | {"grid": grid, "warmup": False})
         self.best_config = config
         chosen = config.all_kwargs()
@@ -230,7 +223,7 @@ class Autotuner(KernelInterface[Any]):
 
     def _keep_best(self, key: tuple[Any, ...], timings: dict[Config, Any]) -> Config:
         self.configs_timings = timings
-        best = self.cache[key] = min(timings, key=timings.__getitem__)
+        best = self.cache[key] = min(timings, key=lambda config: _as_list(timings[config]))
         return best
 
     def check_disk_cache(self, tuning_key: tuple[Any, ...], configs: list[Config], bench_fn: Callable[[], Any]) -> bool:
@@ -242,7 +235,9 @@ class Autotuner(KernelInterface[Any]):
             self._keep_best(tuning_key, timings)
             return True
         bench_fn()
-        stored.save(self.configs_timings)
+        timings = {config: _as_list(timing) for config, timing in self.configs_timings.items()}
+        if min(timings.values())[0] < math.inf:  # Else the fault may be the machine's, and pass.
+            stored.save(timings)
         return False
 
     def _compile_all(self, configs: list[Config], args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
@@ -273,7 +268,7 @@ class Autotuner(KernelInterface[Any]):
             self.pre_hook(named)
             try:
                 self.fn.run(*args, **keywords)
-            except Exception as error:
+            except BaseException as error:
                 self.post_hook(named, exception=error)
                 raise
             self.post_hook(named, exception=None)
@@ -306,15 +301,16 @@ class Autotuner(KernelInterface[Any]):
         return partial(testing.do_bench, **budget)  # type: ignore[arg-type]
 
     def _prepare_tensors(self, args: dict[str, Any], reset_only: bool = False) -> None:
-        for tensor in _named_tensors(args, self.reset_to_zero).values():
-            _overwrite(tensor, 0)
+        for tensor in named_tensors(args, self.reset_to_zero, self.arg_names).values():
+            overwrite(tensor, 0)
         if not reset_only:
-            tensors = _named_tensors(args, self.restore_value)
-            self.restore_copies = {name: _copy_of(tensor) for name, tensor in tensors.items()}
+            tensors = named_tensors(args, self.restore_value, self.arg_names)
+            self.restore_copies = {name: copy_of(tensor) for name, tensor in tensors.items()}
 
-    def _restore_tensors(self, args: dict[str, Any], exception: Exception | None) -> None:
-        for name, tensor in _named_tensors(args, self.restore_copies).items():
-            _overwrite(tensor, self.restore_copies[name])
+    def _restore_tensors(self, args: dict[str, Any], exception: BaseException | None) -> None:
+        tensors = named_tensors(args, self.restore_value, self.arg_names)
+        for name, contents in self.restore_copies.items():
+            overwrite(tensors[name], contents)
         self.restore_copies = {}
 
 

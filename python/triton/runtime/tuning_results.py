@@ -45,10 +45,7 @@ class TuningResults:
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
-    def save(self, timings: dict[Config, Any]) -> None:
-        milliseconds = {
-            _describe(config): list(map(float, timing if isinstance(timing, list | tuple) else [timing]))
-            for config, timing in timings.items()
-        }
+    def save(self, timings: dict[Config, list[float]]) -> None:
+        milliseconds = {_describe(config): timing for config, timing in timings.items()}
         with contextlib.suppress(OSError):  # Storing the kernels has warned of the disk already.
             self._manager.put(json.dumps({"format": FORMAT, "milliseconds": milliseconds}, indent=1), self._file_name)

@@ -13,6 +13,7 @@ import triton
 import triton.language as tl
 from triton import Config
 from triton.runtime.errors import AutotunerError
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 
 @triton.jit
@@ -162,3 +163,54 @@ def test_config_is_a_value():
     config = Config({"SHAPE": [1, 2]}, num_warps=8, maxnreg=64)
     assert {config, copy.deepcopy(config), pickle.loads(pickle.dumps(config))} == {config} != {Config(config.kwargs)}
     assert str(config) == "SHAPE: [1, 2], num_warps: 8, num_ctas: 1, num_stages: 3, maxnreg: 64"
+
+
+def test_warmup_through_heuristics_launches_nothing(device):
+    kernel = triton.heuristics({"STRIDE": lambda args: 1})(triton.autotune(blocks(128, 256), ["n"])(increment))
+    x, total = operands(device=device)
+    assert kernel.warmup(x, total, 1024, grid=(8,)).name == "increment"
+    assert not x.any() and not kernel.fn.cache
+
+
+@pytest.mark.parametrize("option", ["restore_value", "reset_to_zero"])
+def test_misspelt_tensor_is_refused(option, device):
+    x, total = operands(device=device)
+    with pytest.raises(KeyError, match="'y', which is not a parameter"):
+        launch(tuned(blocks(128, 256), **{option: ["y"]}), x, total)
+    assert not x.any()
+
+
+def test_tensors_in_tuples_and_descriptors_are_restored(device):
+    @triton.autotune([Config({}, num_warps=warps) for warps in (1, 2)], [], restore_value=["pair", "tiles"])
+    @triton.jit
+    def kernel(pair, tiles):
+        tl.store(pair[0], tl.load(pair[0]) + pair[1])
+        tiles.store([0], tiles.load([0]) + 1)
+
+    x, y = torch.zeros(1, device=device), torch.zeros(32, device=device)
+    kernel[(1,)]((x, 5), TensorDescriptor.from_tensor(y, [32]))
+    assert (x.item(), y.tolist()) == (5, [1] * 32)
+
+
+def test_interrupted_trial_is_undone(device):
+    def interrupt(launch):
+        raise KeyboardInterrupt
+
+    x, total = operands(device=device)
+    with triton.knobs.runtime.scope(), pytest.raises(KeyboardInterrupt):
+        triton.knobs.runtime.launch_exit_hook = interrupt
+        launch(tuned(blocks(128, 256)), x, total)
+    assert not x.any()
+
+
+def test_timer_that_returns_one_number(cuda):
+    kernel = tuned(blocks(8192, 128), do_bench=lambda trial, quantiles: trial() or 1.0)
+    launch(kernel, *map(cuda.map, operands()))
+    assert kernel.best_config.kwargs == {"BLOCK": 128}
+
+
+def test_failure_of_every_config_is_not_stored(cuda, fresh_cache):
+    kernel = tuned(blocks(8192, 16384), do_bench=lambda trial, quantiles: trial(), cache_results=True)
+    with pytest.raises(triton.CompilationError):
+        launch(kernel, *map(cuda.map, operands()))
+    assert not list(fresh_cache.glob("*/*.autotune.json"))
