@@ -13,7 +13,7 @@ namespace {
 /// A program that passes a new object at each launch must not fill the memory.
 constexpr size_t maxEntries = 4096;
 
-/// `triton.runtime.dependencies.Guard`: a binding that must stay as it is.
+/// `triton.runtime.guards.Guard`: a binding that must stay as it is.
 struct Guard {
   bool holds() const {
     if (PyDict_Check(owner.ptr()))

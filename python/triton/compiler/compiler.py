@@ -71,10 +71,10 @@ class Compilation:
         self._settings = native.settings(self.options)
         self._flags = ptxas.command_flags(ptxas_architecture(backend.capability, self.options.capability), self.options)
         self._source_key = source.hash()
-        self._override = self._find_override()
+        self.override = self._find_override()
         parts = [_key_text(self._source_key, backend, self.options), *self._flags]
-        if self._override:
-            parts.append(file_fingerprint(self._override))
+        if self.override:
+            parts.append(file_fingerprint(self.override))
         #: Covers all that decides the kernel's bytes.
         self.key = hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
@@ -117,15 +117,15 @@ class Compilation:
         return kernel
 
     def _build(self, clock: _Stopwatch) -> store.Entry:
-        source = IRSource(self._override) if self._override and self._override.endswith(".ttir") else self.source
+        source = IRSource(self.override) if self.override and self.override.endswith(".ttir") else self.source
         with ptxas.Assembler(self._flags) as assembler:
             module = source.make_ir(self.target, self.options, {}, {}, native.context())
             clock.lap("front end")
             result = native.lower(module, self._settings, dump=self._prints_passes())
             clock.split(result["stage_seconds"])
             ptx = result["ptx"].encode()
-            if self._override and self._override.endswith(".ptx"):
-                with open(self._override, "rb") as file:
+            if self.override and self.override.endswith(".ptx"):
+                with open(self.override, "rb") as file:
                     ptx = file.read()
             assembly = assembler.assemble(ptx, result["name"])
         clock.lap("cubin")

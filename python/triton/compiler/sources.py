@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from ..runtime.dependencies import Describer, Guard
+from ..runtime.dependencies import Describer
+from ..runtime.guards import Guard
 from ..runtime.paths import Path
 from .native import parse_ttir
 
@@ -118,7 +119,8 @@ class IRSource:
                     next(types, None)
 
     def hash(self) -> str:
-        return hashlib.sha256(self.src.encode()).hexdigest()
+        # The kernel's line information names the file.
+        return hashlib.sha256(repr((self.path, self.src)).encode()).hexdigest()
 
     def parse_options(self) -> dict[str, Any]:
         return {}

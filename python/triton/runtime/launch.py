@@ -18,7 +18,9 @@ from ..compiler.compiler import Compilation, make_backend
 from ..compiler.sources import ASTSource
 from . import async_compile, jit_hooks
 from .context import current_context, launch_driver
-from .dependencies import Capture, Guard
+from .dependencies import Capture
+from .fingerprint import file_fingerprint
+from .guards import Guard, guard_result
 from .specialization import Specialization
 
 if TYPE_CHECKING:
@@ -76,6 +78,8 @@ def _resolve(
         *fn.dependencies.guards,
         *source.describe()[1],
     ]
+    if compilation.override:
+        guards.append(guard_result(functools.partial(file_fingerprint, compilation.override)))
     return kernel, None if warmup else kernel.launcher(context, device), guards
 
 
