@@ -77,6 +77,12 @@ def test_empty_grid_reaches_no_driver(cuda):
     assert cuda.launches() == []
 
 
+def test_largest_grid(cuda):
+    grid = 2**31 - 1, 65535, 65535
+    make_put()[grid](cuda.map(torch.zeros(1)), 2)
+    assert cuda.launches()[0].grid == grid
+
+
 def test_each_gpu_gets_its_own_module(cuda):
     put, outs = make_put(), [cuda.map(torch.zeros(1), device) for device in (0, 1)]
     for device in (0, 1, 0, 1):

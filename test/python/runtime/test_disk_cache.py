@@ -1,7 +1,8 @@
 """The kernel cache gives the right kernel or none, whatever has happened to the disk."""
 
-import errno
+import contextlib
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -98,15 +99,46 @@ def test_manifest_of_another_shape(text, hits, fresh_cache):
     assert hits == [False, False]
 
 
-@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
-def test_full_or_read_only_disk(code, fresh_cache, monkeypatch, device):
-    def fail(*args):
-        raise OSError(code, os.strerror(code))
+@contextlib.contextmanager
+def full_disk(folder):
+    """The system refuses a write part of the way through, whoever makes it."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1500, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
-    monkeypatch.setattr(os, "replace", fail)
-    with pytest.warns(RuntimeWarning, match=os.strerror(code)):
-        assert run(triton.compile(source()), device) == 7
-    assert not [path for path in fresh_cache.rglob("*") if path.is_file()]
+
+@contextlib.contextmanager
+def read_only_disk(folder):
+    """Permissions do not stop root, so it becomes another user."""
+    user = os.geteuid()
+    folder.chmod(0o555)
+    os.seteuid(user or 65534)
+    try:
+        yield
+    finally:
+        os.seteuid(user)
+        folder.chmod(0o755)
+
+
+@pytest.mark.parametrize("trouble, words", [(full_disk, "too large"), (read_only_disk, "Permission denied")])
+def test_full_or_read_only_disk(trouble, words, hits, fresh_cache, device):
+    class Troubled(FileCacheManager):
+        def put(self, data, filename, binary=True):
+            with trouble(fresh_cache):
+                return super().put(data, filename, binary)
+
+    triton.compile(source(6))
+    with knobs.cache.scope():
+        knobs.cache.manager_class = Troubled
+        assert run(triton.compile(source(6)), device) == 6
+        with pytest.warns(RuntimeWarning, match=words):
+            assert run(triton.compile(source()), device) == 7
+    assert not list(fresh_cache.glob("*.tmp"))
+    assert run(triton.compile(source()), device) == 7
+    assert hits == [False, True, False, False]
 
 
 def test_folder_that_cannot_be_made(tmp_path, monkeypatch, device):

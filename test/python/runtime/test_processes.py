@@ -195,3 +195,43 @@ def test_function_and_its_kernels_are_collected(device):
     del kernel, out
     gc.collect()
     assert [reference() for reference in references] == [None] * 3
+
+
+def test_grid_past_the_limit_is_refused_in_little_memory_and_time(run_python, simulator):
+    script = """
+import resource, time
+check(1)
+ptx = fill.warmup(np.zeros(64, np.int32), 1, grid=(1,)).asm["ptx"]
+mapped = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+resource.setrlimit(resource.RLIMIT_AS, (mapped + 2**26,) * 2)
+resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + 3,) * 2)
+out = np.zeros(64, np.int32)
+for grid in [(2**31,), (1, 65536), (2**31 - 1, 65535, 65536), (10**30,)]:
+    for launch in (lambda: fill[grid](out, 1), lambda: triton.sim.run(ptx, grid=grid, block=128, args=[out])):
+        try:
+            launch()
+        except ValueError as error:
+            print(error)
+assert not out.any()
+"""
+    refusals = run_python(KERNEL + script).stdout.splitlines()
+    assert len(refusals) == 8 and all("grid" in refusal for refusal in refusals)
+
+
+def test_simulated_launches_do_not_leak(run_python, simulator):
+    script = """
+def launch(count):
+    for index in range(count):
+        check(1, 1)
+        if index % 10 == 0:
+            try:
+                fill[(1,)](np.zeros(1, np.int32), 1)
+            except triton.sim.KernelFault:
+                pass
+    return resident_megabytes(), sys.getallocatedblocks()
+
+before, after = launch(1000), launch(20_000)
+# Python's cache of attributes keeps some names; an object for each fault would be 2,000.
+assert after[0] - before[0] < 1 and after[1] - before[1] < 1000, (before, after)
+"""
+    run_python(KERNEL + script)
