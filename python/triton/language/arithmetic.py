@@ -267,6 +267,8 @@ def where(condition: Any, x: Any, y: Any) -> Any:
     """Elements of `x` where `condition` holds and of `y` elsewhere. Both are always evaluated."""
     if element_of(condition) is not int1:
         current().tracer.warn(f"tl.where was given a condition of type {element_of(condition)}; compare it with 0")
+    if hasattr(x, "_where"):
+        return x._where(convert(condition, int1), y)
     if _is_pointer(x) and _is_pointer(y) and x.dtype._mlir == y.dtype._mlir:
         element = x.dtype if x.dtype.const else y.dtype
     else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .arithmetic import add, mul
+from .arithmetic import add, mul, where
 from .builder import intrinsic, must_use_result
 from .casts import convert
 from .constants import Tuple, base_value, choose, static_ints
@@ -67,6 +67,20 @@ class BlockPointer(base_value):
     def block_shape(self) -> tuple[int, ...]:
         return self.type.element_ty.shape
 
+    def _parts(self) -> Any:
+        return self.parent.parts if isinstance(self.parent, Parent) else self.parent
+
+    def _where(self, condition: tensor, other: Any) -> BlockPointer:
+        """`tl.where(condition, self, other)`."""
+        if condition.dims or not isinstance(other, BlockPointer) or other.type is not self.type:
+            raise TypeError(f"tl.where chooses between a {self} and another of that type, by a scalar condition")
+
+        def pick(a: Any, b: Any) -> Any:
+            return where(condition, a, b) if isinstance(a, tensor) else Tuple(map(pick, a, b))
+
+        parent = self.parent if self.parent is other.parent else Parent(*pick(self._parts(), other._parts()))
+        return BlockPointer(parent, pick(self.offsets, other.offsets), self.type)
+
     def padding(self, option: str) -> Any:
         if option == "nan" and not self.type.element_ty.scalar._floating:
             raise ValueError('padding_option="nan" needs a floating-point tensor; use "zero"')
@@ -74,7 +88,7 @@ class BlockPointer(base_value):
 
     def elements(self, boundary_check: Any) -> tuple[Any, Any]:
         """The pointers of the block, and the mask that keeps the checked axes inside the tensor, if any."""
-        base, shape, strides = self.parent.parts if isinstance(self.parent, Parent) else self.parent
+        base, shape, strides = self._parts()
         rank = len(self.block_shape)
         checked = {
             normal_axis(axis, rank) for axis in static_ints(() if boundary_check is None else boundary_check, "an axis")

@@ -59,7 +59,8 @@ def convert(x: Any, target: dtype) -> Any:
             return x
         folded = _fold(x.value, target, x.dims) if type(x) is Constant else None
     else:
-        element_of(x)
+        if not (isinstance(x, int) and target.is_standard_floating()):
+            element_of(x)  # It refuses what is not a number, and integers that no integer type holds.
         folded = _fold(x, target, ())
     if folded is not None:
         return folded

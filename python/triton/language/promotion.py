@@ -29,6 +29,8 @@ def wrapped(value: int, element: dtype) -> int:
 
 def rounded(value: float, element: dtype) -> float:
     """`value` rounded to nearest even in a float type of at least 16 bits."""
+    if isinstance(value, int) and value.bit_length() > 1023:
+        raise ValueError("this integer is out of range for every type")
     if element is float64 or value == 0 or not math.isfinite(value):
         return float(value)
     bias = element.exponent_bias

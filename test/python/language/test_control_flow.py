@@ -56,6 +56,19 @@ def test_range_at_the_limits_of_its_type(dtype, bits):
     agrees_with_python(trips, rows, dtype=dtype)
 
 
+@pytest.mark.parametrize("jump", ["pass", "break"])
+def test_a_constant_step_past_the_largest_integer(jump):
+    body = f"""
+        count = 0
+        for _ in range(start, stop, 2**30):
+            count = count * 2 + 1
+            if count > 99:
+                {jump}
+        return count
+    """
+    agrees_with_python(kernel_of("start, stop", body), [(2**31 - 7, 2**31 - 2), (-(2**31), 2**31 - 1), (5, 0)])
+
+
 def test_unsigned_range_past_the_signed_limit():
     @triton.jit
     def last(stop):

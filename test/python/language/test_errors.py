@@ -124,6 +124,12 @@ def test_a_warning_names_the_users_line():
     assert (caught[0].filename, caught[0].lineno) == (kernel.file_name, 4)
 
 
+def test_a_function_that_may_end_without_its_result():
+    kernel = kernel_of("n", "sign(n)", sign=kernel_of("x", "if x > 0:\n    return 1"))
+    with pytest.warns(UserWarning, match="may end without a `return`"):
+        trace(kernel, n="i32")
+
+
 def test_kinds_of_error():
     assert type(error_of("tl.static_assert(False)")) is CompileTimeAssertionFailure
     assert type(error_of("del x")) is UnsupportedLanguageConstruct
@@ -153,6 +159,7 @@ def test_regions_refuse_tiles_and_barriers(operation):
 
 def test_a_call_that_does_not_fit():
     assert "cannot call widen(a, b): missing a required argument: 'b'" in str(error_of("f(x)", f=widen))
+    assert "cannot launch another" in str(error_of("f[(1,)](1, 2)", f=widen))
 
 
 SOURCE = """import triton

@@ -202,3 +202,16 @@ def test_descriptor_gather_and_scatter():
     x, y, picks = normal((16, 32)), blank((8, 16), torch.float32), ints(8, 0, 16)
     kernel[(1,)](dev(x), y, dev(picks))
     same(y, x[picks, 16:].flip(0))
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_where_chooses_a_block_pointer(first):
+    @triton.jit
+    def kernel(x, y, out, first):
+        a = tl.make_block_ptr(x, (6,), (1,), (0,), (8,), (0,))
+        b = tl.make_block_ptr(y, (7,), (2,), (3,), (8,), (0,))
+        tl.store(out + tl.arange(0, 8), tl.load(tl.where(first, a, b), boundary_check=(0,), padding_option="zero"))
+
+    x, y, out = ints(6, 1, 99), ints(14, 1, 99, seed=1), blank((8,))
+    kernel[(1,)](dev(x), dev(y), out, first)
+    same(out, torch.cat([x if first else y[6::2], torch.zeros(8)])[:8])

@@ -87,6 +87,15 @@ def test_a_known_float_saturates_in_an_integer_type(name):
     )
 
 
+def test_an_integer_beyond_64_bits_can_fill_a_float_tile():
+    check("tl.full((2,), 2**70, tl.float32)", np.full(2, 2.0**70, "float32"))
+
+
+def test_the_message_of_an_assert_that_holds_is_not_evaluated():
+    body = "tl.static_assert(n.dtype == tl.int32, f'{n} {missing}')\nassert n is not None, f'{n}'"
+    assert "tt.assert" not in trace(kernel_of("n", body), options={"debug": True}, n="i32")
+
+
 @tl.core._aggregate
 class Accumulator:
     total: tl.tensor

@@ -16,8 +16,10 @@ from ...runtime.constexpr_function import BoundConstexprFunction
 from ...runtime.jit import JITFunction
 from ..errors import CompilationError, CompileTimeAssertionFailure, UnsupportedLanguageConstruct
 from .blocks import run
-from .frame import MAX_CALL_DEPTH, RESULT, Frame, UnsupportedSyntax
+from .frame import RESULT, Frame, UnsupportedSyntax
 from .statements import END_OF_FUNCTION
+
+MAX_CALL_DEPTH = 64
 
 _ERROR_KINDS: dict[type, type[CompilationError]] = {
     StaticAssertionError: CompileTimeAssertionFailure,
@@ -128,7 +130,10 @@ def inline(function: Any, builder: Builder, trace: Trace, variables: dict[str, A
         raise _located(frame, error) from (None if type(error) in _ERROR_KINDS else error)
     builder.native.leave()
     trace.frame, builder.node = frame.caller, site
-    return frame.names.get(RESULT)
+    result = frame.names.get(RESULT)
+    if frame.caller and frame.reaches_end and result is not None:
+        trace.warn(f"{function.__name__} may end without a `return`, and its result is then undefined; add one")
+    return result
 
 
 def _located(frame: Frame, error: Exception) -> CompilationError:

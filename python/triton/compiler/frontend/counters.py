@@ -57,6 +57,11 @@ class Counter:
             start, end, step = Constant(0, trips.type), trips, Constant(1, trips.type)
         self.bounds = [start, end, step]
 
+    def has_next(self, count: tensor) -> Any:
+        """Whether another trip follows this one. The next count cannot tell, as it may have wrapped around."""
+        _, end, step = self.bounds
+        return apply("-", end, count, get_int_dtype(count.dtype.int_bitwidth, signed=False)) > step
+
     def index_at(self, count: tensor) -> Any:
         if self._counts_trips:
             count = add(self._start, mul(convert(count, self._step.dtype), self._step, False), False)

@@ -9,7 +9,9 @@ from typing import Any
 
 from ...language import arithmetic
 from ...language.constants import Tuple, is_aggregate, static_int, unwrap
+from ...language.debugging import is_surely_true, static_assert
 from ...language.tensors import known, tensor
+from ...runtime.jit import KernelInterface
 from .attributes import attribute
 from .calls import call, to_python
 from .frame import Frame, handles
@@ -132,6 +134,8 @@ def _slice(frame: Frame, node: ast.Slice) -> slice:
 def _subscript(frame: Frame, node: ast.Subscript) -> Any:
     owner, index = frame.visit(node.value), frame.visit(node.slice)
     frame.builder.node = node
+    if isinstance(owner, KernelInterface):
+        raise TypeError("a kernel cannot launch another; call it as a function, without a grid")
     if is_aggregate(owner):
         return call(frame, attribute(owner, "__getitem__"), (index,), {})
     if isinstance(owner, tuple) and not isinstance(index, slice):
@@ -141,7 +145,11 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Any:
 
 @handles(ast.Call)
 def _call(frame: Frame, node: ast.Call) -> Any:
-    function, args = frame.visit(node.func), _members(frame, node.args)
+    function, args = frame.visit(node.func), _members(frame, node.args[:1])
+    if function is static_assert and args and is_surely_true(args[0]):
+        frame.last_callee = function
+        return None  # As with Python's `assert`, the message is evaluated only if it is needed.
+    args += _members(frame, node.args[1:])
     kwargs = {}
     for keyword in node.keywords:
         value = frame.visit(keyword.value)

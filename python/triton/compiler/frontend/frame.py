@@ -15,8 +15,6 @@ from .structure import copy_aggregates
 if TYPE_CHECKING:
     from .calls import Trace
 
-MAX_CALL_DEPTH = 64
-
 # TTIR has no jumps, so `continue`, `break` and `return` set flags, which are kept with the variables and merged like
 # them. Each flag implies the ones before it, and all are FALSE wherever a statement runs.
 JUMPED = "<jumped>"  # Skip the rest of this trip or function.
@@ -79,6 +77,7 @@ class Frame:
         self.depth: int = self.caller.depth + 1 if self.caller else 0
         self.last_callee: Any = None
         self.last_return: Any = None
+        self.reaches_end = False  # Whether some path leaves the function without a `return`.
         self.loosened: dict[ast.AST, set[str]] = {}  # For each loop, the compile-time variables that it changes.
         # The variables that have no single meaning once the paths that set JUMPED, or BROKE, rejoin the others.
         self.lost_by: dict[str, dict[str, Undefined]] = {JUMPED: {}, BROKE: {}}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,12 +13,14 @@ from ...language.constants import unwrap
 from ...language.promotion import to_tensor
 from ...language.tensors import FALSE, TRUE, block_argument, emit_many, tensor
 from .blocks import run
-from .branches import choose, poison, truth, unless
+from .branches import Action, choose, poison, truth, unless
 from .counters import Counter, loop_attributes
 from .dataflow import assigned_in, flows_into_trip, private_loop_variables
 from .frame import BROKE, FLAGS, JUMPED, RESULT, RETURNED, Frame, Undefined, UnsupportedSyntax, handles
 from .statements import assign
 from .structure import describe, holds_aggregate, loosen, map_tensors, matches, tensors_in
+
+_HAS_TRIP = "<has trip>"  # The range of a `for` that may break is not used up.
 
 
 class _Carried(NamedTuple):
@@ -122,15 +124,24 @@ class _Loop:
                     builder.annotate(initial.handle, hint)
                     builder.annotate(exit.handle, hint)
 
-    def emit_for(self, bounds: Sequence[tensor], attributes: str) -> None:
+    def emit_for(self, counter: Counter, attributes: str) -> None:
+        if self.breaks:
+            return self._emit_for_that_breaks(counter, attributes)
         self._close_body(())
         initial = self._flat("initial")
-        self._leave(emit_many("scf.for", [*bounds, *initial], [x.type for x in initial], attributes, [self.block]))
+        operands = [*counter.bounds, *initial]
+        self._leave(emit_many("scf.for", operands, [x.type for x in initial], attributes, [self.block]))
 
-    def emit_while(
-        self, proceeds: Callable[..., Any], attributes: Callable[[], str], start: Any = None, step: Any = None
-    ) -> None:
-        """Loop while `proceeds` holds, which is given the counter if there is one."""
+    def _emit_for_that_breaks(self, counter: Counter, attributes: str) -> None:
+        start, end, step = counter.bounds
+        with self.frame.builder.inside(self.block):
+            has_next = counter.has_next(self.counter)
+        self.carried[_HAS_TRIP] = _Carried(start < end, self._arguments(self.block, FALSE), has_next)
+        self.emit_while(lambda: self.frame.names[_HAS_TRIP], lambda: attributes, start, step)
+        del self.frame.names[_HAS_TRIP]
+
+    def emit_while(self, proceeds: Action, attributes: Action, start: Any = None, step: Any = None) -> None:
+        """Loop while `proceeds` holds. With a `start`, the loop also counts."""
         frame, builder = self.frame, self.frame.builder
         counters = [] if start is None else [start]
         with builder.inside(self.block):
@@ -141,8 +152,7 @@ class _Loop:
         variables = self._named(arguments[len(counters) :])
         frame.names = self.before | {name: x for name, x in variables.items() if name not in (*FLAGS, RESULT)}
         with builder.inside(head):
-            check = partial(proceeds, *arguments[: len(counters)])
-            goes_on = choose(frame, variables[BROKE], lambda: FALSE, check) if self.breaks else check()
+            goes_on = choose(frame, variables[BROKE], lambda: FALSE, proceeds) if self.breaks else proceeds()
             builder.node = self.node
             builder.create("scf.condition", [to_tensor(goes_on), *arguments])
         results = emit_many("scf.while", initial, [x.type for x in initial], attributes(), [head, self.block])
@@ -198,12 +208,7 @@ def _for(frame: Frame, node: ast.For) -> None:
         frame.builder.node = node
         frame.names[name] = counter.index_at(count)
 
-    start, end, step = counter.bounds
-    loop = _Loop(frame, node, start.type, start_trip)
-    if loop.breaks:
-        loop.emit_while(lambda count: count < end, lambda: attributes, start, step)
-    else:
-        loop.emit_for(counter.bounds, attributes)
+    _Loop(frame, node, counter.bounds[0].type, start_trip).emit_for(counter, attributes)
 
 
 def _unroll(frame: Frame, node: ast.For, items: Iterable[Any]) -> None:

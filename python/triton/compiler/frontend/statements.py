@@ -6,7 +6,7 @@ import ast
 from typing import Any
 
 from ...language.constants import Tuple, constexpr
-from ...language.debugging import device_assert
+from ...language.debugging import device_assert, is_surely_true
 from ...language.tensors import TRUE
 from .frame import BROKE, FLAGS, JUMPED, RESULT, Frame, UnsupportedSyntax, handles
 from .operators import binary
@@ -83,9 +83,11 @@ def _pass(frame: Frame, node: ast.Pass) -> None:
 @handles(ast.Assert)
 def _assert(frame: Frame, node: ast.Assert) -> None:
     holds = frame.visit(node.test)
+    if is_surely_true(holds) or not frame.builder.options.debug:
+        return
     message = "" if node.msg is None else frame.visit(node.msg)
     frame.builder.node = node
-    device_assert(holds, message or (ast.unparse(node.test) if frame.builder.options.debug else ""))
+    device_assert(holds, message or ast.unparse(node.test))
 
 
 @handles(ast.Continue)
@@ -103,4 +105,6 @@ def _return(frame: Frame, node: ast.Return) -> None:
     if node is not END_OF_FUNCTION:
         value = None if node.value is None else as_variable(frame.visit(node.value))
         frame.names[RESULT], frame.last_return = value, node
+    else:
+        frame.reaches_end = True
     frame.names.update(dict.fromkeys(FLAGS, TRUE))
