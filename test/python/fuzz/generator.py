@@ -7,9 +7,7 @@ import numpy as np
 from . import oracle
 from .oracle import Pointer, Tile, int32
 from .products import Products
-from .program import HELPERS, INPUT_SIZE, Program, make_buffer
-
-MAX_OUTPUT_SIZE = 1 << 19
+from .program import HELPERS, INPUT_SIZE, MAX_OUTPUT_SIZE, Program, make_buffer
 
 
 class Rehearsal(dict):
@@ -28,9 +26,7 @@ class Rehearsal(dict):
         if not name.startswith(("in_", "out_")):
             raise KeyError(name)
         if name not in self.buffers:
-            is_input, dtype = name.startswith("in"), getattr(oracle, name.partition("_")[2])
-            zeros = None if is_input else Tile(np.zeros(MAX_OUTPUT_SIZE, dtype.storage), dtype)
-            self.buffers[name] = make_buffer(name, INPUT_SIZE, self.seed) if is_input else zeros
+            self.buffers[name] = make_buffer(name, INPUT_SIZE if name.startswith("in") else MAX_OUTPUT_SIZE, self.seed)
         return Pointer(self.buffers[name])
 
 

@@ -7,6 +7,7 @@ undefined, raises `Unspecified`.
 
 import builtins
 import copy
+import functools
 import operator
 from dataclasses import dataclass
 
@@ -23,7 +24,7 @@ class DType:
     #: For a float, the magnitude up to which it holds every whole number.
     exact: int = 0
 
-    @property
+    @functools.cached_property
     def storage(self):
         return np.dtype("float64" if self.exact else "bool" if self.name == "int1" else self.name)
 
@@ -49,10 +50,9 @@ class Tile:
     """A scalar or a tile. Operands have one type, or are Python numbers."""
 
     def __init__(self, data, dtype):
-        if dtype.exact:
-            require(np.abs(np.asarray(data, np.float64)) <= dtype.exact)
-        self.data = np.asarray(data).astype(dtype.storage)
-        self.dtype = dtype
+        self.data, self.dtype = np.array(data).astype(dtype.storage, copy=False), dtype
+        if dtype.exact and not -dtype.exact <= self.data.min() <= self.data.max() <= dtype.exact:
+            raise Unspecified
 
     def like(self, data):
         return Tile(data, self.dtype)
@@ -235,7 +235,7 @@ def reduce(tiles, axis, combine):
 
 def dot(a, b, acc, input_precision=None, out_dtype=None):
     if a.dtype == int8:
-        return acc + acc.like(a.data.astype(np.int64) @ b.data.astype(np.int64))
+        return acc + acc.like((a.data.astype(float) @ b.data.astype(float)).astype(np.int64))
     # Tensor cores keep few bits of their operands, and of sums of 8-bit floats.
     require(builtins.max(np.abs(a.data).max(), np.abs(b.data).max()) <= bfloat16.exact)
     require(

@@ -68,6 +68,8 @@ class Products(Statements):
     # Each of these gives one trip's tile of a factor, whose `axis` the loop runs along.
 
     def _through_descriptor(self, loop, dtype, shape, axis):
+        if shape[1] < 16:
+            return self._through_pointers(loop, dtype, shape, axis)
         name, sizes, starts = self._name("p"), [self.pick(48, 128)] * 2, [f"{loop.start} * 16"] * 2
         sizes[axis], starts[axis] = self.pick(40, 128, 300), loop.counter
         loop.before.append(Statement(f"{name} = {self._descriptor(dtype, sizes, 80, shape)}"))

@@ -1,8 +1,10 @@
 """A random kernel: its text, its arguments and its right answer."""
 
+import functools
 import re
 import types
 from dataclasses import dataclass, field
+from random import Random
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from .oracle import Pointer, Tile
 
 DTYPES = [oracle.int1, *oracle.INTEGERS, *oracle.FLOATS, *oracle.FP8]
 INPUT_SIZE = 1 << 15
+MAX_OUTPUT_SIZE = 1 << 19
 
 HELPERS = {
     "compose": """def compose(m0, c0, m1, c1):
@@ -50,14 +53,20 @@ def indented(statements):
     return ["    " + line for statement in statements for line in statement.lines()] or ["    pass"]
 
 
-def make_buffer(name, size, seed):
-    """The first contents of `in_<dtype>` or `out_<dtype>`."""
-    dtype = getattr(oracle, name.partition("_")[2])
-    random = np.random.default_rng([seed, DTYPES.index(dtype), name.startswith("in")])
+@functools.cache
+def _random_numbers(dtype):
+    """Every buffer is a stretch of these, which are made once as that takes longer than a small kernel's compile."""
+    random, size = np.random.default_rng(DTYPES.index(dtype)), 2 * MAX_OUTPUT_SIZE
     if dtype in oracle.INTEGERS:
         wide = np.frombuffer(random.bytes(size * dtype.storage.itemsize), dtype.storage)
-        return Tile(wide >> random.integers(0, 8 * dtype.storage.itemsize, size).astype(dtype.storage), dtype)
-    return Tile(random.integers(-4, 5, size) % 2 if dtype == oracle.int1 else random.integers(-4, 5, size), dtype)
+        return wide >> random.integers(0, 8 * dtype.storage.itemsize, size).astype(dtype.storage)
+    return random.integers(0, 2, size) if dtype == oracle.int1 else random.integers(-4, 5, size, np.int8)
+
+
+def make_buffer(name, size, seed):
+    """The first contents of `in_<dtype>` or `out_<dtype>`."""
+    dtype, start = getattr(oracle, name.partition("_")[2]), Random(f"{name} {seed}").randrange(MAX_OUTPUT_SIZE)
+    return Tile(np.resize(_random_numbers(dtype)[start : start + size], size), dtype)
 
 
 @dataclass(frozen=True)
