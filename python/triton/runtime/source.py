@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     import ast
+    from types import CodeType
 
     from .dependencies import Dependencies
 
@@ -28,25 +29,47 @@ def _lines_of_file(fn: Any) -> list[str]:
     return linecache.getlines(fn.__code__.co_filename, fn.__globals__)
 
 
-def _cut_definition(lines: list[str], first_line: int, name: str) -> tuple[_Definition, ast.Module]:
-    """The text from `def` on, without the indentation that it has in its file. `lines` start at `first_line`."""
+def _without_form_feeds(line: str) -> str:
+    """Python counts a line's indentation from its last form feed."""
+    return line[line.rfind("\f", 0, len(line) - len(line.lstrip())) + 1 :] if "\f" in line else line
+
+
+def _cut_at(lines: list[str], first_line: int) -> tuple[_Definition, ast.Module] | None:
+    """The function whose `def` starts `lines`, without the indentation that it has in its file."""
     import ast
 
-    start = next((i for i, line in enumerate(lines) if line.split(None, 1)[:1] == ["def"]), len(lines))
-    margin = lines[start][: -len(lines[start].lstrip())] if start < len(lines) else ""
+    head = _without_form_feeds(lines[0])
+    margin = head[: -len(head.lstrip())]
     inside = margin + " ", margin + "\t"
     block: list[str] = []
     # The function ends before a line that is not indented under it, unless that line continues a string or a
     # bracket. The parser can tell, and far sooner than the tokenizer that `inspect` uses.
-    for line in [*lines[start:], "end"]:
-        if block and not line.startswith(inside) and line.strip()[:1] not in ("", "#"):
+    for line in map(_without_form_feeds, [*lines, "end"]):
+        if block and not line.startswith(inside) and line.strip()[:1] not in ("", "#", "\\"):
             try:
                 tree = ast.parse("".join(block))
-                return _Definition("".join(block[: tree.body[0].end_lineno]), first_line + start, len(margin)), tree
+                return _Definition("".join(block[: tree.body[0].end_lineno]), first_line, len(margin)), tree
             except SyntaxError:
                 pass
         block.append(line.removeprefix(margin))
-    raise ValueError(f"cannot find the definition of {name}; has its file changed since it was imported?")
+    return None
+
+
+def _cut_definition(lines: list[str], first_line: int, code: CodeType) -> tuple[_Definition, ast.Module]:
+    """The text of `code` from `def` on. `lines` start at `first_line`, which may be that of a decorator."""
+    last_line = max(line or 0 for _, _, line in code.co_lines())
+    for number, line in enumerate(lines, first_line):
+        if line.replace("\\", " ").split(None, 1)[:1] != ["def"]:
+            continue
+        if (found := _cut_at(lines[number - first_line :], number)) is None:
+            continue
+        definition, tree = found
+        # A text that ends before the bytecode does would compile, to a kernel that does less.
+        if number + len(definition.text.rstrip("\n").split("\n")) > last_line:
+            if number <= last_line or getattr(tree.body[0], "name", None) == code.co_name:
+                return found
+            break  # This is some later function.
+    raise ValueError(f"cannot find the definition of {code.co_name}; has its file changed since it was imported?")
 
 
 class JITCallable:
@@ -82,7 +105,7 @@ class JITCallable:
         import inspect
 
         try:
-            return _cut_definition(*inspect.getsourcelines(self._defined), self.__name__)
+            return _cut_definition(*inspect.getsourcelines(self._defined), self._defined.__code__)
         except OSError as error:
             raise ValueError(
                 f"the source of {self.__name__} is not available; define kernels in a Python file or a notebook"
@@ -92,7 +115,7 @@ class JITCallable:
     def _definition(self) -> _Definition:
         first = self._defined.__code__.co_firstlineno
         lines = self._file_lines or _lines_of_file(self._defined)
-        definition, tree = _cut_definition(lines[first - 1 :], first, self.__name__)
+        definition, tree = _cut_definition(lines[first - 1 :], first, self._defined.__code__)
         if self._patched_src is None:
             self._tree = tree
         return definition

@@ -165,6 +165,23 @@ def test_awkward_layout_of_the_source(load, result_of):
     assert (kernel.starting_line_number, kernel.indent, result_of(kernel)) == (9, 1, 7)
 
 
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ("    tl.store(out, 2)", "\f    tl.store(out, 2)"),
+        ("    tl.store(out, 2)", "\\\n    tl.store(out, 2)"),
+        ("def kernel", "\fdef kernel"),
+        ("def kernel", "def\\\n kernel"),
+        ("jit\n", "jit(version='''\ndef decoy(out): pass\n''')\n"),
+    ],
+)
+def test_no_layout_loses_a_statement(old, new, load, result_of):
+    text = (
+        "import triton\nimport triton.language as tl\n@triton.jit\ndef kernel(out):\n    pass\n    tl.store(out, 2)\n"
+    )
+    assert result_of(load(text.replace(old, new)).kernel) == 2
+
+
 def test_repr_names_the_entry(device):
     @triton.jit(repr=lambda given: f"put_{given.signature['value']}_{given.constants['N']}")
     def kernel(out, value, N: tl.constexpr):
