@@ -122,3 +122,22 @@ def test_cpp_back_end_is_untouched(run_python):
     assert with_us.stderr.splitlines() == [
         line for line in without.stderr.splitlines() if "triton not found" not in line
     ]
+
+
+ANALYSIS_FIRST = """
+import torch
+from torch._higher_order_ops.triton_kernel_wrap import generate_ttir
+import triton
+import triton.language as tl
+
+@triton.jit
+def copy(source, target):
+    tl.store(target, tl.load(source))
+
+module, _ = generate_ttir(copy, {"source": torch.zeros(1), "target": torch.zeros(1)}, {})
+assert "tt.store" in str(module)
+"""
+
+
+def test_a_kernel_is_analysed_before_anything_is_compiled(run_python):
+    run_python(ANALYSIS_FIRST)
