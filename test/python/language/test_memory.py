@@ -215,3 +215,17 @@ def test_where_chooses_a_block_pointer(first):
     x, y, out = ints(6, 1, 99), ints(14, 1, 99, seed=1), blank((8,))
     kernel[(1,)](dev(x), dev(y), out, first)
     same(out, torch.cat([x if first else y[6::2], torch.zeros(8)])[:8])
+
+
+def test_atomic_extremes_order_zeros_and_nans_by_their_bits():
+    @triton.jit
+    def kernel(highs, lows, values):
+        i = tl.arange(0, 4)
+        tl.atomic_max(highs + i, tl.load(values + i))
+        tl.atomic_min(lows + i, tl.load(values + i))
+
+    start, values = torch.tensor([-0.0, 0.0, np.inf, -np.inf]), torch.tensor([0.0, -0.0, np.nan, -np.nan])
+    highs, lows = dev(start), dev(start)
+    kernel[(1,)](highs, lows, dev(values))
+    for got, want in ((highs, [0.0, 0.0, np.nan, -np.inf]), (lows, [-0.0, -0.0, np.inf, -np.nan])):
+        same(got.view(torch.int32), torch.tensor(want).view(torch.int32))
