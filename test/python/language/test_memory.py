@@ -224,8 +224,8 @@ def test_atomic_extremes_order_zeros_and_nans_by_their_bits():
         tl.atomic_max(highs + i, tl.load(values + i))
         tl.atomic_min(lows + i, tl.load(values + i))
 
-    start, values = torch.tensor([-0.0, 0.0, np.inf, -np.inf]), torch.tensor([0.0, -0.0, np.nan, -np.nan])
+    start, values = torch.tensor([-0.0, 0.0, torch.inf, -torch.inf]), torch.tensor([0.0, -0.0, torch.nan, -torch.nan])
     highs, lows = dev(start), dev(start)
     kernel[(1,)](highs, lows, dev(values))
-    for got, want in ((highs, [0.0, 0.0, np.nan, -np.inf]), (lows, [-0.0, -0.0, np.inf, -np.nan])):
+    for got, want in ((highs, [0.0, 0.0, torch.nan, -torch.inf]), (lows, [-0.0, -0.0, torch.inf, -torch.nan])):
         same(got.view(torch.int32), torch.tensor(want).view(torch.int32))
