@@ -203,6 +203,11 @@ def test_a_loop_variable_assigned_in_an_inner_loop():
     agrees_with_python(total, range(6))
 
 
+def test_a_loop_variable_that_had_no_single_value():
+    body = "if n < 9:\n    i = 50\nfor i in range(2, n):\n    pass\nreturn i"
+    agrees_with_python(kernel_of("n", body), range(5), lambda n: max(n - 1, 2))
+
+
 def test_nested_loops_are_traced_once(capsys):
     lines = [f"{'    ' * depth}for i{depth} in range(n):" for depth in range(12)]
     trace(kernel_of("n", "\n".join(["s = 0", *lines, "    " * 12 + "s += 1; tl.static_print('body')"])), n="i32")
