@@ -45,6 +45,12 @@ std::optional<APInt> constantToRight(Value &lhs, Value &rhs) {
   return Emitter::constantValue(rhs);
 }
 
+/// The hardware shifts by any amount, but LLVM makes poison of a constant one that is too large.
+bool shiftsAllOut(Value amount) {
+  std::optional<APInt> known = Emitter::constantValue(amount);
+  return known && known->uge(known->getBitWidth());
+}
+
 /// The vector that `elements` were unpacked from, if they are all of it, in order.
 Value unpackedFrom(ValueRange elements) {
   Value source;
@@ -266,14 +272,20 @@ Value Emitter::bitXor(Value lhs, Value rhs) {
 }
 
 Value Emitter::shl(Value lhs, Value rhs) {
+  if (shiftsAllOut(rhs))
+    return zero(lhs.getType());
   return constantValue(rhs) == 0 ? lhs : binary<LLVM::ShlOp>(lhs, rhs);
 }
 
 Value Emitter::lshr(Value lhs, Value rhs) {
+  if (shiftsAllOut(rhs))
+    return zero(lhs.getType());
   return constantValue(rhs) == 0 ? lhs : binary<LLVM::LShrOp>(lhs, rhs);
 }
 
 Value Emitter::ashr(Value lhs, Value rhs) {
+  if (shiftsAllOut(rhs))
+    rhs = integer(rhs.getType(), storageBits(rhs.getType()) - 1);
   return constantValue(rhs) == 0 ? lhs : binary<LLVM::AShrOp>(lhs, rhs);
 }
 

@@ -212,6 +212,22 @@ def overwrite(Out, trips):
     Out.atomic_add((0, 0), offsets((32, 32)))
 
 
+@pytest.mark.parametrize("columns", [8, 16, 32, 64])
+def test_blocks_smaller_than_a_row_of_banks_in_a_pipelined_loop(columns):
+    kernel = kernel_of(
+        "rows, Out, count, COLUMNS: tl.constexpr",
+        """
+        total = tl.zeros((1, COLUMNS), tl.float16)
+        for row in tl.range(count, num_stages=3):
+            total += rows.load([row, 0])
+        tl.store(Out + tl.arange(0, COLUMNS)[None, :], total)
+        """,
+    )
+    x, out = ints((8, columns), -5, 5, torch.float16), blank((1, columns), torch.float16)
+    kernel[(1,)](TensorDescriptor.from_tensor(dev(x), [1, columns]), out, 8, columns)
+    same(out, x.sum(0, keepdim=True))
+
+
 def test_stores_through_one_descriptor_keep_their_order():
     out, positions = blank((32, 32)), torch.arange(1024).view(32, 32)
     overwrite[(1,)](TensorDescriptor.from_tensor(out, (32, 32)), 4)

@@ -7,7 +7,7 @@ import torch
 
 import triton
 import triton.language as tl
-from language.harness import blank, dev, ints, kernel_of, same
+from language.harness import blank, check, dev, ints, kernel_of, same
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource, CompilationError
 
@@ -180,6 +180,21 @@ def test_mistakes_in_assembly_name_their_line(text, constraints, dtype, pack, me
     kernel = kernel_of("X", f"x = tl.load(X)\ntl.store(X, {call})")
     with pytest.raises(CompilationError, match=f"(?s):4:.*{message}"):
         triton.compile(ASTSource(kernel, {"X": f"*i{8 * dtype.itemsize}"}), target=GPUTarget("cuda", 80, 32))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "int32", "uint32", "int64"])
+def test_a_constant_shift_by_the_whole_width_shifts_everything_out(dtype):
+    x, width = np.arange(-32, 32).astype(dtype), 8 * np.dtype(dtype).itemsize
+    check(f"(x << {width}) | 1, (x >> {width + 1}) ^ 2", (x << width) | 1, (x >> width + 1) ^ 2, x=x)
+
+
+@pytest.mark.parametrize("source", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+def test_a_float_out_of_range_still_gives_a_value_of_the_integer_type(source, each_target):
+    x = torch.tensor([-300.0, -1.5, 127.5, 300.0]).to(source)
+    wrapped = x.to(torch.int32).to(torch.int8)
+    check("x.to(tl.int8).to(tl.int32)", wrapped.int(), x=x)
+    known = f"(tl.full((4,), 1e4, tl.{str(source).removeprefix('torch.')}) * 4).to(tl.int16)"
+    check(f"{known} + x.to(tl.int16) * 0", torch.full((4,), 32767, dtype=torch.int16), x=x)
 
 
 def test_subnormals_are_kept_on_request():

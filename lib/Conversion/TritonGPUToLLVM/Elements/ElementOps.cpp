@@ -118,10 +118,7 @@ std::optional<Registers> lowerCast(Emitter &e, Operation *op, const Registers &v
     return convertFloats(e, each(values, [&](Value x) -> Value { return Op::create(e, wide, x); }),
                          wide, to);
   };
-  auto toInteger = [&]<typename Op>(std::type_identity<Op>) {
-    return each(convertFloats(e, values, from, getComputeType(from)),
-                [&](Value x) -> Value { return Op::create(e, to, x); });
-  };
+
   return TypeSwitch<Operation *, std::optional<Registers>>(op)
       .Case<arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp>([&](auto) {
         return each(values, [&](Value x) { return e.resize(x, to, isa<arith::ExtSIOp>(op)); });
@@ -131,8 +128,8 @@ std::optional<Registers> lowerCast(Emitter &e, Operation *op, const Registers &v
       })
       .Case([&](arith::SIToFPOp) { return toFloat(std::type_identity<LLVM::SIToFPOp>()); })
       .Case([&](arith::UIToFPOp) { return toFloat(std::type_identity<LLVM::UIToFPOp>()); })
-      .Case([&](arith::FPToSIOp) { return toInteger(std::type_identity<LLVM::FPToSIOp>()); })
-      .Case([&](arith::FPToUIOp) { return toInteger(std::type_identity<LLVM::FPToUIOp>()); })
+      .Case<arith::FPToSIOp, arith::FPToUIOp>(
+          [&](auto) { return convertToIntegers(e, values, from, to, isa<arith::FPToSIOp>(op)); })
       .Case([&](arith::ExtFOp) { return convertFloats(e, values, from, to); })
       .Case([&](arith::TruncFOp cast) {
         bool towardZero = cast.getRoundingmode() == arith::RoundingMode::toward_zero;

@@ -18,6 +18,9 @@ SmallVector<Registers> lowerElementwise(Emitter &emitter, Operation *op,
 Registers convertFloats(Emitter &emitter, ValueRange values, Type from, Type to,
                         RoundingMode rounding = RoundingMode::RTNE);
 
+/// Rounds floats toward zero, to the integer type `to`.
+Registers convertToIntegers(Emitter &emitter, ValueRange values, Type from, Type to, bool isSigned);
+
 /// Lowers `op` if it computes floats from floats of the same type.
 std::optional<Registers> lowerFloatArithmetic(Emitter &emitter, Operation *op,
                                               ArrayRef<Registers> operands);

@@ -1,5 +1,5 @@
-// Conversions between float types. Each rounds once: a detour through another type is exact, or
-// keeps a sticky bit. Conversions to 8 bits saturate, as the hardware's do.
+// Conversions from floats. One to another float rounds once: a detour through another type is
+// exact, or keeps a sticky bit. Conversions to 8 bits saturate, as the hardware's do.
 
 #include "ElementOps.h"
 
@@ -143,6 +143,18 @@ Registers convertFloats(Emitter &e, ValueRange values, Type from, Type to, Round
   // NVPTX converts two values with one instruction where they are packed next.
   return each([&](Value x) -> Value {
     return toNearest ? LLVM::FPTruncOp::create(e, to, x) : truncateTowardZero(e, x, to);
+  });
+}
+
+// LLVM's own conversion gives poison for a value out of range, and so could leave 300 in an `i8`.
+Registers convertToIntegers(Emitter &e, ValueRange values, Type from, Type to, bool isSigned) {
+  Type source =
+      from.isFloat(8) || (from.isBF16() && !e.target.hasBf16Arithmetic) ? e.getF32Type() : from;
+  IntegerType result = e.getIntegerType(std::max(16U, to.getIntOrFloatBitWidth()));
+  std::string text = llvm::formatv("cvt.rzi.{0}{1}.{2} $0, $1;", isSigned ? "s" : "u",
+                                   result.getWidth(), getPTXName(source));
+  return llvm::map_to_vector(convertFloats(e, values, from, source), [&](Value x) {
+    return e.resize(e.ptx(text, result, x, kPure).front(), to, isSigned);
   });
 }
 

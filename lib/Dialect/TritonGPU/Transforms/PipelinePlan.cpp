@@ -36,9 +36,12 @@ SmallVector<Value> getPlace(Operation *op) {
 }
 
 bool canCopy(Operation *op, const LoopSlice &slice, const AxisAnalysis &axes) {
+  // A tensor copy starts on a row of banks, which the second slot of a smaller block would not.
+  if (auto block = dyn_cast<TensorLoadOp>(op))
+    return getTileBytes(block.getType()) >= nereid::kBankRowBytes;
   auto load = dyn_cast<LoadOp>(op);
   if (!load || !isTile(load.getType()))
-    return isa<TensorLoadOp>(op);
+    return false;
   GlobalAccess access = *GlobalAccess::of(load);
   return slice.readsStableMemory(load) &&
          (access.elementBytes() << axes.getVectorBits(access).size()) >= nereid::kWordBytes;
