@@ -59,7 +59,9 @@ class Expressions:
     def shape(self, rank=None):
         rank = self.pick(0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4) if rank is None else rank
         bits = [0] * rank
-        for _ in range(self.random.randrange(self.max_elements.bit_length()) if rank else 0):
+        # Only a tile with more elements than threads is moved in vectors.
+        least = self.pick(0, 0, 8)
+        for _ in range(self.random.randrange(least, self.max_elements.bit_length()) if rank else 0):
             bits[self.random.randrange(rank)] += 1
         return tuple(1 << each for each in bits)
 

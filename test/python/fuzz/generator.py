@@ -68,8 +68,9 @@ def _attempt(seed, random):
         keep(lambda: builder.steps(1))
     for variable in builder.variables[-6:]:
         keep(lambda variable=variable: builder.store(variable))
-    options = {"num_warps": random.choice([1, 1, 2, 2, *[4] * 6, *[8] * 3, 16, 32])}
-    options["num_stages"] = random.choice([1, 2, 2, 3, 3, 4, 5])
+    # `ptxas` takes minutes over hundreds of values in each thread.
+    num_warps = max(random.choice([1, 1, 2, 2, *[4] * 6, *[8] * 3, 16, 32]), min(8, builder.largest // 2048))
+    options = {"num_warps": num_warps, "num_stages": random.choice([1, 2, 2, 3, 3, 4, 5])}
     if any("device_assert" in line for statement in statements for line in statement.lines()):
         options |= {"debug": True, "sanitize_overflow": False}
     return Program(seed, tuple(statements), builder.scalars, builder.descriptors, builder.output_size, grid, options)

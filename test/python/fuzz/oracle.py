@@ -9,6 +9,7 @@ import builtins
 import copy
 import functools
 import operator
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,10 @@ class DType:
     @functools.cached_property
     def storage(self):
         return np.dtype("float64" if self.exact else "bool" if self.name == "int1" else self.name)
+
+    @property
+    def bits(self):
+        return int(re.search(r"\d+", self.name)[0])
 
     def __str__(self):
         return f"tl.{self.name}"

@@ -24,9 +24,9 @@ class Loop:
 
 class Products(Statements):
     def weights(self):
-        weights = super().weights() | {self.dot: 2, self.descriptor_load: 0.5}
+        weights = super().weights() | {self.dot: 2, self.descriptor_load: 0.5, self.large_dot: 0.7}
         if self.depth < 2:
-            weights |= {self.dot_loop: 1.2, self.attention_loop: 0.6}
+            weights |= {self.dot_loop: 1.2, self.attention_loop: 0.6, self.descriptor_copy: 1}
         if self.depth == 0:
             weights |= {self.loop_over_tiles: 1}
         return weights
@@ -50,20 +50,60 @@ class Products(Statements):
             f"tl.dot({self.value(a, operand)}, {self.value(b, operand)}, {start}, {options})", (c, total)
         )
 
-    def _descriptor(self, dtype, sizes, stride, block):
+    def large_dot(self):
+        """One that is large enough for a group of warps, outside any pipeline."""
+        operand, total, options = self._dot_types()
+        m, n, k = self.pick(64, 64, 128, 256), self.pick(8, 16, 32, 64, 128), self.pick(8, 16, 32, 64, 128)
+        if m * n * k > (1 << 19 if operand in (float16, bfloat16, int8) else 1 << 17):
+            return []
+        start = self.pick(f"tl.full({(m, n)}, 0, {total})", self.value((m, n), total))
+        a, b = (
+            f"tl.permute({self.value(shape[::-1], operand)}, (1, 0))"
+            if self.chance(0.3)
+            else self.value(shape, operand)
+            for shape in ((m, k), (k, n))
+        )
+        return self._define(f"tl.dot({a}, {b}, {start}, {options})", ((m, n), total))
+
+    def _descriptor(self, dtype, sizes, strides, block):
         """A descriptor of an input that the host or the kernel makes."""
         if self.chance(0.4):
             name = f"d{len(self.descriptors)}"
-            self.descriptors[name] = (f"in_{dtype.name}", sizes, [stride, 1], list(block))
+            self.descriptors[name] = (f"in_{dtype.name}", sizes, [*strides, 1], list(block))
             return name
-        layout = f"[{', '.join(map(self.number, sizes))}], [{self.number(stride)}, 1], {list(block)}"
-        return f"tl.make_tensor_descriptor(in_{dtype.name}, {layout})"
+        return self._made_descriptor(f"in_{dtype.name}", sizes, strides, block)
+
+    def _made_descriptor(self, base, sizes, strides, block):
+        sizes, strides = ", ".join(map(self.number, sizes)), ", ".join([*map(self.number, strides), "1"])
+        return f"tl.make_tensor_descriptor({base}, [{sizes}], [{strides}], {list(block)})"
 
     def descriptor_load(self):
         dtype, shape = self.pick(*NUMBERS), (self.pick(1, 4, 16, 32), self.pick(16, 32, 64))
-        descriptor = self._descriptor(dtype, [self.pick(5, 16, 48, 64) for _ in shape], 64, shape)
+        descriptor = self._descriptor(dtype, [self.pick(5, 16, 48, 64) for _ in shape], [64], shape)
         starts = f"{self.small_scalar()} * {self.pick(1, 8)}, {self.small_scalar()} * 16"
         return self._define(f"{descriptor}.load([{starts}])", (shape, dtype))
+
+    def descriptor_copy(self):
+        """A loop that moves blocks of any rank and size from one descriptor to another."""
+        dtype, block = self.pick(*NUMBERS), list(self.shape(self.pick(1, 2, 2, 2, 3, 4)))
+        block[-1] = max(block[-1], 128 // dtype.bits)
+        if math.prod(block) > 4096:
+            return []
+        axis, counter = self.random.randrange(len(block)), self._name("i")
+        room = [3 * size if dim == axis else size for dim, size in enumerate(block)]
+        sizes = [max(1, size - self.pick(0, 0, 1, 3)) for size in room]
+        strides = [math.prod(room[dim + 1 :]) for dim in range(len(block) - 1)]
+        starts = ["0"] * len(block)
+        starts[axis] = f"{counter} * {block[axis]}"
+        place, before, body = self._reserve(dtype, math.prod(room), aligned=True), [], []
+        source = self._bind(before, self._descriptor(dtype, sizes, strides, block))
+        destination = self._bind(before, self._made_descriptor(place, sizes, strides, block))
+        shifted = [f"{starts[0]} + {self.pick(0, 0, -1, 1) * (1 if strides else block[0])}", *starts[1:]]
+        tile = self._bind(body, f"{source}.load([{', '.join(shifted)}]) + {self.value(tuple(block), dtype)}")
+        write = "atomic_add" if dtype in (float16, float32, int32) and self.chance(0.3) else "store"
+        return before + self._repeat(
+            counter, [*body, Statement(f"{destination}.{write}([{', '.join(starts)}], {tile})")]
+        )
 
     # Each of these gives one trip's tile of a factor, whose `axis` the loop runs along.
 
@@ -72,7 +112,7 @@ class Products(Statements):
             return self._through_pointers(loop, dtype, shape, axis)
         name, sizes, starts = self._name("p"), [self.pick(48, 128)] * 2, [f"{loop.start} * 16"] * 2
         sizes[axis], starts[axis] = self.pick(40, 128, 300), loop.counter
-        loop.before.append(Statement(f"{name} = {self._descriptor(dtype, sizes, 80, shape)}"))
+        loop.before.append(Statement(f"{name} = {self._descriptor(dtype, sizes, [80], shape)}"))
         return f"{name}.load([{', '.join(starts)}])"
 
     def _through_block_pointer(self, loop, dtype, shape, axis):

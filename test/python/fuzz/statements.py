@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from . import oracle
 from .expressions import NUMBERS, Expressions, Variable, linear_index, plain_value
 from .oracle import INTEGERS, bfloat16, float16, float32, float64, int32, int64, uint32, uint64
-from .program import Statement
+from .program import INPUT_SIZE, Statement
 
 
 class Statements(Expressions):
@@ -18,6 +18,8 @@ class Statements(Expressions):
         self.output_size = 16
         self.names = 0
         self.depth = 0
+        #: The most elements that any variable has had.
+        self.largest = 1
 
     def weights(self):
         """The steps that may come next, and how likely each is."""
@@ -39,6 +41,7 @@ class Statements(Expressions):
     def _define(self, text, *types):
         variables = [Variable(self._name(), tuple(shape), dtype) for shape, dtype in types]
         self.variables += variables
+        self.largest = max(self.largest, *(math.prod(variable.shape) for variable in variables))
         names = ", ".join(map(str, variables))
         plainer = ", ".join(plain_value(shape, dtype) for shape, dtype in types)
         return [Statement(f"{names} = {text}", plainer=f"{names} = {plainer}")]
@@ -203,7 +206,9 @@ class Statements(Expressions):
             return (*body, *(self.assign(outer) if self.chance(0.5) else []))
 
     def _loop_options(self):
-        return self.pick("", "", f", num_stages={self.pick(1, 2, 3, 4)}", f", loop_unroll_factor={self.pick(2, 3)}")
+        return self.pick(
+            "", "", ", num_stages=3", f", num_stages={self.pick(1, 2, 3, 4)}", f", loop_unroll_factor={self.pick(2, 3)}"
+        )
 
     def branch(self):
         condition = self.mask(()) if self.chance(0.6) else self.value((), oracle.int1)
@@ -235,7 +240,8 @@ class Statements(Expressions):
         shape, dtype = self.shape(), self.pick(*NUMBERS)
         place, counter, base = self._name("p"), self._name("i"), f"in_{dtype.name}"
         is_pointer = self.chance(0.6)
-        offsets = f"tl.cast({self.input_offsets(shape)}, {self.pick(int32, int64)})"
+        offsets = self.pick(self.input_offsets(shape), f"{INPUT_SIZE // 2} + {linear_index(shape)[0]}")
+        offsets = f"tl.cast({offsets}, {self.pick(int32, int64)})"
         before = [Statement(f"{place} = {base} + {offsets}" if is_pointer else f"{place} = {offsets}")]
         before += self._define(f"tl.full({shape}, 0, {dtype})", (shape, dtype))
         total, pointers = self.variables[-1], place if is_pointer else f"{base} + {place}"
@@ -243,7 +249,7 @@ class Statements(Expressions):
             mask = self.pick("", f", mask={self.mask(shape)}, other={self.pick(0, 1)}")
             body = [Statement(f"{total} += tl.load({pointers}{mask})")]
             for _ in range(self.pick(1, 1, 2)):
-                amount = self.pick(self.number(self.pick(1, 2, 4, 16, 64, -16)), f"{self.small_scalar()} * 8")
+                amount = self.pick(self.number(self.pick(1, 1, 2, 4, 16, 64, -16)), f"{self.small_scalar()} * 8")
                 if shape and self.chance(0.3):
                     amount = self.positions(self.random.randrange(len(shape)), shape)
                 step = Statement(f"{place} += {amount}")
