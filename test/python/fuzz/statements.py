@@ -260,11 +260,14 @@ class Statements(Expressions):
         return before + self._repeat(counter, body) + after
 
     def recurrence(self):
-        """Each trip stores a block, and loads one that overlaps the blocks of other trips."""
+        """Each trip stores a block, and loads one that overlaps the blocks of other trips, or updates a window."""
         shape, dtype, counter = self.shape(), self.pick(*INTEGERS, float32), self._name("i")
         size, tile = math.prod(shape), self._name("t")
-        place = f"{self._reserve(dtype, 5 * size)} + {counter} * {size}"
-        index = linear_index(shape, self.order(shape))[0]
+        place, index = self._reserve(dtype, 5 * size), linear_index(shape, self.order(shape))[0]
+        if self.chance(0.3):
+            window = f"{place} + {counter} * {self.number(self.pick(1, 16, size // 2))} % {size + 1} + {index}"
+            return self._repeat(counter, [Statement(f"tl.store({window}, tl.load({window}) + 1)")])
+        place += f" + {counter} * {size}"
         other = self.pick(index, index, linear_index(shape, self.order(shape))[0], f"({size - 1} - {index})")
         shift = self.number(self.pick(0, size, size, 2 * size, size // 2, size - 1, size + 1))
         body = [Statement(f"{tile} = tl.load({place} + {shift} + {other})")]
