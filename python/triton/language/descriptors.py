@@ -139,7 +139,7 @@ def make_tensor_descriptor(
     rank = len(block.shape)
     if rank > 5:
         raise ValueError(f"a descriptor has at most 5 axes, not {rank}")
-    if block.shape[-1] * element.itemsize < _ALIGNMENT:
+    if block.shape[-1] * max(element.itemsize, 1) < _ALIGNMENT:
         raise ValueError(f"Descriptor block shape must have at least 16 bytes along its last axis, unlike {block}")
     sizes = _int32_scalars(shape, rank, "sizes")
     steps = [convert(x, int64) for x in index_scalars(strides, rank, "strides")]

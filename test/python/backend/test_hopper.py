@@ -135,6 +135,7 @@ def copy_block_on_device(X, Y, Seen, at, shape, strides, BLOCK: tl.constexpr, PA
     [
         (torch.float32, (700,), (512,), (256,), "nan"),
         (torch.int8, (9, 48), (4, 16), (7, 32), "zero"),
+        (torch.bool, (9, 80), (8, 64), (4, 32), "zero"),
         (torch.float16, (20, 200), (16, 256), (8, 16), "nan"),
         (torch.bfloat16, (600, 16), (512, 16), (100, 0), "zero"),
         (torch.float64, (3, 5, 6), (2, 8, 4), (2, 0, 4), "nan"),
@@ -143,7 +144,7 @@ def copy_block_on_device(X, Y, Seen, at, shape, strides, BLOCK: tl.constexpr, PA
     ],
 )
 def test_blocks_of_every_rank_are_padded_and_clipped(dtype, shape, block, at, padding, on_host):
-    values = ints(shape, -70, 70, dtype)
+    values = ints(shape, -70, 70) > 0 if dtype == torch.bool else ints(shape, -70, 70, dtype)
     x, y, seen = dev(values), blank(shape, dtype), blank(block, dtype)
     if on_host:
         descriptors = TensorDescriptor.from_tensor(x, block, padding), TensorDescriptor.from_tensor(y, block)

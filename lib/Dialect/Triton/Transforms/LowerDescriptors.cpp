@@ -56,7 +56,8 @@ LogicalResult expandParameter(FuncOp function, unsigned index) {
   };
   setDivisibility(fields.base, kAlignmentBytes);
   for (Value stride : fields.strides.drop_back())
-    setDivisibility(stride, kAlignmentBytes * 8 / getElementBitWidth(desc.getBlockType()));
+    setDivisibility(stride,
+                    kAlignmentBytes * 8 / std::max(8U, getElementBitWidth(desc.getBlockType())));
   if (auto divisor = function.getArgAttrOfType<IntegerAttr>(index, kRowDivisibilityAttr))
     setDivisibility(fields.shape.back(), divisor.getInt());
 

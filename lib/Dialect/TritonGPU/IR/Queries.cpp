@@ -63,8 +63,7 @@ std::optional<GlobalAccess> GlobalAccess::of(Operation *op) {
 }
 
 BoxLayout getBoxLayout(TensorMapType map) {
-  return nereid::getBoxLayout(map.getBlock().getShape(),
-                              map.getBlock().getElementTypeBitWidth() / 8);
+  return nereid::getBoxLayout(map.getBlock().getShape(), getElementBytes(map.getBlock()));
 }
 
 unsigned getTensorMapElementType(Type element) {
