@@ -11,6 +11,8 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
+from triton.backends.nvidia import ptxas
+
 from . import mutation, runner
 from .generator import generate
 
@@ -29,6 +31,7 @@ def main():
     parser.add_argument("--count", type=int, help="stop after this many seeds")
     parser.add_argument("--seconds", type=float, default=60, help="stop after this long")
     parser.add_argument("--no-shrink", action="store_true", help="print failing kernels as they were made")
+    parser.add_argument("--no-ptxas", action="store_true", help="only simulate the PTX, which takes half the time")
     parser.add_argument("--corpus", type=Path, help="a folder of .ttir files, for mutate-ttir to start from as well")
     arguments = parser.parse_args()
     corpus = sorted(arguments.corpus.glob("**/*.ttir")) if arguments.corpus else []
@@ -38,12 +41,17 @@ def main():
     os.environ.update(runner.SETTINGS)
     warnings.simplefilter("ignore", SyntaxWarning)
     faulthandler.enable()
+    if arguments.no_ptxas:
+        ptxas.Assembler.__enter__ = lambda self: self
+        ptxas.Assembler.__exit__ = lambda *details: None
+        ptxas.Assembler.assemble = lambda *arguments: ptxas.Assembly(b"not assembled", registers=0, spills=0)
     print(f"the current input is in {folder.name}/input", flush=True)
 
-    outcomes, deadline = Counter(), time.monotonic() + arguments.seconds
+    outcomes, last, deadline = Counter(), None, time.monotonic() + arguments.seconds
     for seed in itertools.islice(itertools.count(arguments.seed), arguments.count):
         if time.monotonic() > deadline:
             break
+        last = seed
         with tempfile.TemporaryDirectory(dir=folder.name) as scratch:
             os.environ["TRITON_CACHE_DIR"] = scratch
             if arguments.fuzzer in ("random", "facts"):
@@ -68,6 +76,7 @@ def main():
                     found = generate(seed)[0], outcome
                     found = found if arguments.no_shrink else runner.shrink(*found, scratch)
                     print("====", runner.describe(*found), flush=True)
+    print(f"seeds {arguments.seed} to {last}, in {sum(os.times()[:4]) / 60:.1f} CPU-minutes")
     for key, count in outcomes.most_common():
         print(f"{count:7} {key}")
     folder.cleanup()

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from .expressions import NUMBERS, along, linear_index
+from .expressions import along, linear_index
 from .oracle import FP8, bfloat16, float16, float32, float64, int8, int32, int64
 from .program import Statement
 from .statements import Statements
@@ -78,15 +78,15 @@ class Products(Statements):
         return f"tl.make_tensor_descriptor({base}, [{sizes}], [{strides}], {list(block)})"
 
     def descriptor_load(self):
-        dtype, shape = self.pick(*NUMBERS), (self.pick(1, 4, 16, 32), self.pick(16, 32, 64))
+        dtype, shape = self.dtype(), (self.pick(1, 4, 16, 32), self.pick(16, 32, 64))
         descriptor = self._descriptor(dtype, [self.pick(5, 16, 48, 64) for _ in shape], [64], shape)
         starts = f"{self.small_scalar()} * {self.pick(1, 8)}, {self.small_scalar()} * 16"
         return self._define(f"{descriptor}.load([{starts}])", (shape, dtype))
 
     def descriptor_copy(self):
         """A loop that moves blocks of any rank and size from one descriptor to another."""
-        dtype, block = self.pick(*NUMBERS), list(self.shape(self.pick(1, 2, 2, 2, 3, 4)))
-        block[-1] = max(block[-1], 128 // dtype.bits)
+        dtype, block = self.dtype(), list(self.shape(self.pick(1, 2, 2, 2, 3, 4)))
+        block[-1] = max(block[-1], 128 // max(8, dtype.bits))
         if math.prod(block) > 4096:
             return []
         axis, counter = self.random.randrange(len(block)), self._name("i")
@@ -99,7 +99,8 @@ class Products(Statements):
         source = self._bind(before, self._descriptor(dtype, sizes, strides, block))
         destination = self._bind(before, self._made_descriptor(place, sizes, strides, block))
         shifted = [f"{starts[0]} + {self.pick(0, 0, -1, 1) * (1 if strides else block[0])}", *starts[1:]]
-        tile = self._bind(body, f"{source}.load([{', '.join(shifted)}]) + {self.value(tuple(block), dtype)}")
+        tile = self._bind(body, f"{source}.load([{', '.join(shifted)}])")
+        tile = self.pick(tile, f"tl.where({self.mask(block)}, {tile}, {self.value(tuple(block), dtype)})")
         write = "atomic_add" if dtype in (float16, float32, int32) and self.chance(0.3) else "store"
         return before + self._repeat(
             counter, [*body, Statement(f"{destination}.{write}([{', '.join(starts)}], {tile})")]
