@@ -3,6 +3,7 @@
 import os
 import pickle
 import re
+import runpy
 import time
 from pathlib import Path
 
@@ -226,3 +227,16 @@ def test_listener(fresh_cache):
         (True, False),
     ]
     assert reports[1]["metadata"]["target"] == A100
+
+
+@pytest.mark.parametrize("assembly", ["nonsense.b32 $0, $1;", "mov.b32 $0 $1 ?"])
+def test_bad_inline_assembly_names_its_line(assembly, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    path = tmp_path / "café.py"
+    call = f"y = tl.inline_asm_elementwise({assembly!r}, '=r,r', [x], tl.int32, True, 1)"
+    body = ["x = tl.load(out)", call, "tl.store(out, y)"]
+    head = "import triton\nimport triton.language as tl\n@triton.jit\ndef kernel(out):"
+    path.write_text("\n    ".join([head, *body]), encoding="utf-8")
+    with pytest.raises(PTXASError) as caught:
+        runpy.run_path(str(path))["kernel"].warmup(torch.int32, grid=(1,))
+    assert f"at {path}:6\n    {call}" in str(caught.value)

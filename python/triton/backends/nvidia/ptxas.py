@@ -108,11 +108,29 @@ class Assembler:
             path = save_ptx(ptx, name)
             ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
             raise PTXASError(
-                f"ptxas {ending} on the kernel {name}:\n{log.strip()}\n"
+                f"ptxas {ending} on the kernel {name}:\n{_with_source_lines(log.strip(), ptx)}\n"
                 f"The PTX is saved as {path}. To repeat this: {shlex.join([*self._command, path])}"
             )
         frames = re.findall(r"(\d+) bytes stack frame, (\d+) bytes spill stores", log)
         return Assembly(cubin, int(registers[1]), sum(int(frame) for frame, spilled in frames if int(spilled)) // 4)
+
+
+def _with_source_lines(log: str, ptx: bytes) -> str:
+    """Follows each error with the Python line that its PTX came from, which for inline assembly is the user's."""
+    import linecache
+
+    lines = ptx.split(b"\n")
+    files = dict(re.findall(rb'^\s*\.file\s+(\d+)\s+"(.*?)(?<!\\)"', ptx, re.MULTILINE))
+
+    def annotate(error: re.Match[str]) -> str:
+        places = (re.match(rb"\s*\.loc\s+(\d+)\s+([1-9]\d*)", line) for line in reversed(lines[: int(error[1])]))
+        if (place := next(filter(None, places), None)) is None or place[1] not in files:
+            return error[0]
+        # A path's bytes beyond ASCII are escaped as in C.
+        path, number = os.fsdecode(files[place[1]].decode("unicode_escape").encode("latin-1")), int(place[2])
+        return f"{error[0]}\n  at {path}:{number}\n    {linecache.getline(path, number).strip()}".rstrip()
+
+    return re.sub(r", line (\d+); (?:error|fatal).*", annotate, log)
 
 
 def save_ptx(ptx: bytes, name: str) -> str:
