@@ -1,6 +1,6 @@
 #include "LayoutSolver.h"
 
-#include "MinimumCut.h"
+#include "triton/Layout/MinimumCut.h"
 
 #include <deque>
 
@@ -104,7 +104,7 @@ bool Solver::adoptBestPart(Proposal proposal) {
       }
   }
 
-  MinimumCut cut(proposal.size());
+  nereid::MinimumCut cut(proposal.size());
   for (auto [question, cost] : llvm::enumerate(singles))
     cut.addSingle(question, cost);
   for (const Pair &pair : pairs)

@@ -10,7 +10,7 @@ from triton.backends.nvidia import toolkit
 
 TYPES = "i1 i8 i16 i32 i64 f8E5M2 f8E4M3FN f16 bf16 f32 f64 !tt.ptr<f32>".split()
 
-# In these, %x and %y are tiles of A that %p points to, %z is a tile of B, and %m is a mask. `[A]` is such a tile's type.
+# %x and %y are tiles of A that %p points to, %z is a tile of B, and %m is a mask. `[A]` is the type of such a tile.
 UNARY = "math.absi math.ctlz math.ctpop arith.negf math.absf math.exp math.log math.floor math.sqrt tt.precise_sqrt"
 BINARY = """arith.addi arith.muli arith.divsi arith.remui arith.shrsi arith.maxsi arith.ceildivsi tt.mulhiui arith.addf
     arith.divf arith.remf arith.maximumf arith.minnumf math.copysign math.powf tt.precise_divf"""

@@ -1,14 +1,13 @@
-#include "MinimumCut.h"
+#include "triton/Layout/MinimumCut.h"
 
 #include "Models.h"
 
 #include <limits>
 #include <vector>
 
-namespace mlir::triton::gpu {
+namespace nereid {
 namespace {
 
-using nereid::Bits;
 using Table = std::array<std::array<int64_t, 2>, 2>;
 
 struct Problem {
@@ -50,7 +49,7 @@ TEST(MinimumCut, CutsAChainAtItsWeakestLink) {
 }
 
 TEST(MinimumCut, GivesTheSmallestOfTheCheapestAnswers) {
-  nereid::Random random;
+  Random random;
   auto cost = [&] { return int64_t(random.between(0, 12)) - 6; };
   for (unsigned trial = 0; trial < 3000; ++trial) {
     Problem problem;
@@ -82,4 +81,4 @@ TEST(MinimumCut, StillAnswersWhereDisagreementIsRewarded) {
 }
 
 } // namespace
-} // namespace mlir::triton::gpu
+} // namespace nereid

@@ -1,8 +1,13 @@
 // Dinic's maximum flow. The questions that stay connected to the sink are answered yes.
 
-#include "MinimumCut.h"
+#include "triton/Layout/MinimumCut.h"
 
-namespace mlir::triton::gpu {
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/Sequence.h"
+
+#include <limits>
+
+namespace nereid {
 
 static constexpr unsigned kUnreached = ~0U;
 
@@ -28,9 +33,9 @@ void MinimumCut::addPair(unsigned first, unsigned second,
   addArc(second, first, yesNo - shifted);
 }
 
-SmallVector<unsigned> MinimumCut::distancesTo(unsigned sink) const {
-  SmallVector<unsigned> distance(arcsOf.size(), kUnreached);
-  SmallVector<unsigned> queue{sink};
+llvm::SmallVector<unsigned> MinimumCut::distancesTo(unsigned sink) const {
+  llvm::SmallVector<unsigned> distance(arcsOf.size(), kUnreached);
+  llvm::SmallVector<unsigned> queue{sink};
   distance[sink] = 0;
   for (size_t next = 0; next < queue.size(); ++next)
     for (unsigned arc : arcsOf[queue[next]])
@@ -43,9 +48,9 @@ SmallVector<unsigned> MinimumCut::distancesTo(unsigned sink) const {
 }
 
 void MinimumCut::saturateShortestPaths(unsigned source, unsigned sink,
-                                       ArrayRef<unsigned> distance) {
-  SmallVector<unsigned> tried(arcsOf.size(), 0);
-  SmallVector<unsigned> path;
+                                       llvm::ArrayRef<unsigned> distance) {
+  llvm::SmallVector<unsigned> tried(arcsOf.size(), 0);
+  llvm::SmallVector<unsigned> path;
   while (true) {
     unsigned at = path.empty() ? source : arcs[path.back()].to;
     if (at == sink) {
@@ -82,7 +87,7 @@ llvm::BitVector MinimumCut::solve() {
     addArc(source, question, cost);
     addArc(question, sink, -cost);
   }
-  SmallVector<unsigned> distance = distancesTo(sink);
+  llvm::SmallVector<unsigned> distance = distancesTo(sink);
   for (; distance[source] != kUnreached; distance = distancesTo(sink))
     saturateShortestPaths(source, sink, distance);
 
@@ -92,4 +97,4 @@ llvm::BitVector MinimumCut::solve() {
   return yes;
 }
 
-} // namespace mlir::triton::gpu
+} // namespace nereid

@@ -2,13 +2,14 @@
 
 #pragma once
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/SmallVector.h"
 
 #include <array>
 #include <cstdint>
 
-namespace mlir::triton::gpu {
+namespace nereid {
 
 class MinimumCut {
 public:
@@ -39,4 +40,4 @@ private:
   llvm::SmallVector<int64_t> yesCost;
 };
 
-} // namespace mlir::triton::gpu
+} // namespace nereid
