@@ -50,6 +50,8 @@ std::optional<MmaFragments> getMmaFragments(Operation *op) {
   DotBits bits = getDotBits(dot);
   if (!hasInstruction || bits.k < MmaFragments::depthBits(bytes))
     return std::nullopt;
+  if (operand.isF32() && op->hasAttr(kChainedAttr))
+    return MmaFragments(bits, bytes, Form::Chained);
   return MmaFragments(bits, bytes,
                       op->hasAttr(kPairedColumnsAttr) ? Form::PairedColumns : Form::Plain);
 }

@@ -1,7 +1,5 @@
 #include "triton/Analysis/Scratch.h"
 
-#include "triton/Layout/WarpConversion.h"
-
 using namespace nereid;
 
 namespace mlir::triton::gpu {
@@ -10,6 +8,15 @@ Bits getCombinedAxis(Operation *op) {
   auto reduce = dyn_cast<ReduceOp>(op);
   return axisBits(getShape(op->getOperand(0).getType()),
                   reduce ? reduce.getAxis() : cast<ScanOp>(op).getAxis());
+}
+
+bool savesShared(Operation *op) {
+  return op->getParentOfType<ModuleOp>()->hasAttr(kSaveSharedAttr);
+}
+
+std::optional<WarpConversion> planConversion(ConvertLayoutOp op) {
+  auto plan = savesShared(op) ? planWithinWarps : planUnlessShared;
+  return plan(getLayout(op.getSrc()), getLayout(op), getElementBytes(op.getType()));
 }
 
 std::optional<PartialExchange> getPartialExchange(Operation *op) {
@@ -27,12 +34,10 @@ bool sharesResultWithReplicas(Operation *op) {
 }
 
 unsigned getScratchBytes(Operation *op) {
-  if (auto convert = dyn_cast<ConvertLayoutOp>(op)) {
-    Type type = convert.getType();
-    if (planUnlessShared(getLayout(convert.getSrc()), getLayout(convert), getElementBytes(type)))
-      return 0;
-    return getTileBytes(type) >> std::popcount(convert.getRounds());
-  }
+  if (auto convert = dyn_cast<ConvertLayoutOp>(op))
+    return planConversion(convert)
+               ? 0
+               : getTileBytes(convert.getType()) >> std::popcount(convert.getRounds());
   if (isa<ReduceOp, ScanOp>(op)) {
     unsigned bytes = 0;
     if (std::optional<PartialExchange> exchange = getPartialExchange(op))

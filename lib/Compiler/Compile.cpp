@@ -1,5 +1,6 @@
 // Runs the stages on one kernel, and turns their failures into exceptions.
 
+#include "triton/Analysis/Scratch.h"
 #include "triton/Compiler/Diagnostics.h"
 #include "triton/Compiler/Pipeline.h"
 #include "triton/Dialect/TritonGPU/IR/Dialect.h"
@@ -55,9 +56,14 @@ public:
       if (stage.name == "ttgir")
         setOptions(*module);
       runStage(stage.name, [&] { return runPasses(stage, *module); });
+      if (auto shared = (*module)->getAttrOfType<IntegerAttr>(kSharedBytesAttr);
+          stage.name == "ttgir") {
+        result.sharedBytes = shared.getInt();
+        if (result.sharedBytes > gpu::Launch(*module).target.maxSharedBytes() &&
+            !std::exchange(savesShared, true))
+          return run();
+      }
     }
-    if (auto shared = (*module)->getAttrOfType<IntegerAttr>(kSharedBytesAttr))
-      result.sharedBytes = shared.getInt();
     describeTensorMaps(*module);
     runStage("ptx", [&] {
       FailureOr<std::string> ptx =
@@ -99,6 +105,8 @@ private:
     module->setAttr(kCapabilityAttr, builder.getI32IntegerAttr(options.capability));
     module->setAttr(kNumWarpsAttr, builder.getI32IntegerAttr(options.numWarps));
     module->setAttr(kNumStagesAttr, builder.getI32IntegerAttr(options.numStages));
+    if (savesShared)
+      module->setAttr(gpu::kSaveSharedAttr, builder.getUnitAttr());
     if (!options.ptx.flushSubnormalsInLibraries)
       module->setAttr(kKeepSubnormalsAttr, builder.getUnitAttr());
   }
@@ -190,6 +198,8 @@ private:
   CompileOptions options;
   ErrorCollector errors;
   CompiledKernel result;
+  /// Whether this is the second attempt at a kernel that needed too much shared memory.
+  bool savesShared = false;
 };
 
 } // namespace

@@ -91,20 +91,20 @@ Bits MmaFragments::warpgroupColumns(const Layout &accumulator) const {
 
 Layout MmaFragments::operandA(const Layout &accumulator) const {
   Layout rows = accumulator.mapped(dot.rowInA(), dot.batch + dot.m + dot.k);
-  return rows.with(0, dot.depthOfA(wordBits)).with(1, dot.depthOfA(wordBits + 1));
+  return rows.with(0, dot.depthOfA(laneDepth())).with(1, dot.depthOfA(laneDepth() + 1));
 }
 
 Layout MmaFragments::operandB(const Layout &accumulator) const {
   return withLanes(
       accumulator.mapped(dot.columnInB(), dot.batch + dot.k + dot.n),
-      {dot.depthOfB(wordBits), dot.depthOfB(wordBits + 1), column(0), column(1), column(2)});
+      {dot.depthOfB(laneDepth()), dot.depthOfB(laneDepth() + 1), column(0), column(1), column(2)});
 }
 
 BitList MmaFragments::valuesOfA() const {
   if (isDouble)
     return {};
   BitList bits = splitBits(lowBits(wordBits));
-  bits.append({dot.rowInA()(dot.rowOfC(3)), dot.depthOfA(wordBits + 2)});
+  bits.append({dot.rowInA()(dot.rowOfC(3)), dot.depthOfA(halfDepth())});
   return bits;
 }
 
@@ -112,7 +112,7 @@ BitList MmaFragments::valuesOfB() const {
   if (isDouble)
     return {};
   BitList bits = splitBits(lowBits(wordBits) << dot.n);
-  bits.push_back(dot.depthOfB(wordBits + 2));
+  bits.push_back(dot.depthOfB(halfDepth()));
   return bits;
 }
 

@@ -7,6 +7,9 @@
 
 namespace mlir::triton::gpu {
 
+/// On a tf32 dot whose `a` comes from another dot: see `MmaFragments::Form::Chained`.
+constexpr llvm::StringLiteral kChainedAttr = "ttg.chained";
+
 nereid::DotBits getDotBits(Operation *dot);
 
 /// Whether the target, the shape and the number of warps let `dot` run on `wgmma`.

@@ -4,6 +4,7 @@
 
 #include "triton/Dialect/TritonGPU/IR/Dialect.h"
 #include "triton/Layout/Combining.h"
+#include "triton/Layout/WarpConversion.h"
 
 namespace mlir::triton::gpu {
 
@@ -17,6 +18,14 @@ unsigned getScratchBytes(Operation *op);
 /// The bytes that the buffer or scratch space of `op` takes.
 unsigned getSharedBytes(Operation *op);
 unsigned getSharedAlignment(Operation *op);
+
+/// On the module: spend no shared memory on speed alone, as the kernel would not fit.
+constexpr llvm::StringLiteral kSaveSharedAttr = "ttg.save-shared";
+
+bool savesShared(Operation *op);
+
+/// How a conversion is made within each warp; nothing if it goes through shared memory.
+std::optional<nereid::WarpConversion> planConversion(ConvertLayoutOp op);
 
 /// How a reduce or scan passes partial results between warps, if it has to.
 std::optional<nereid::PartialExchange> getPartialExchange(Operation *op);

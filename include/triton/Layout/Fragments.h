@@ -31,6 +31,9 @@ public:
     Plain,
     /// Two instructions take the even and the odd columns.
     PairedColumns,
+    /// For tf32. Both factors take `k` in another order, which changes no product, so that a lane
+    /// holds two neighbouring columns of `a`. An accumulator then serves as `a` where it is.
+    Chained,
     /// For `wgmma`: four warps in a row share 64 rows and a run of columns.
     Warpgroup,
   };
@@ -60,6 +63,11 @@ private:
   Bits withinInstruction() const;
   /// Bit `i` of an instruction's column.
   Bits column(unsigned i) const { return dot.columnOfC(i + (form == Form::PairedColumns)); }
+
+  /// The bit of `k` that lane bit 0 selects; lane bit 1 selects the next.
+  unsigned laneDepth() const { return form == Form::Chained ? 1 : wordBits; }
+  /// The bit of `k` that tells an instruction's two halves apart.
+  unsigned halfDepth() const { return form == Form::Chained ? 0 : wordBits + 2; }
 
   DotBits dot;
   /// The bits of `k` that lie within one 32-bit register.

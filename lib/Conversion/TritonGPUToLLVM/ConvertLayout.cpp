@@ -4,6 +4,8 @@
 #include "SharedMemory.h"
 #include "Threads.h"
 
+#include "triton/Analysis/Scratch.h"
+
 using namespace nereid;
 
 namespace mlir::triton::gpu {
@@ -118,8 +120,7 @@ Registers convertWithinWarps(Emitter &emit, const WarpConversion &plan, const La
 
 void lowerConvertLayout(Lowering &lowering, ConvertLayoutOp op) {
   Layout from = getLayout(op.getSrc());
-  std::optional<WarpConversion> plan =
-      planUnlessShared(from, getLayout(op), getElementBytes(op.getType()));
+  std::optional<WarpConversion> plan = planConversion(op);
   lowering.set(op,
                plan ? convertWithinWarps(lowering.emit, *plan, from, lowering.getAll(op.getSrc()))
                     : convertThroughShared(lowering, op));

@@ -3,6 +3,7 @@
 #include "Buffers.h"
 #include "LayoutSolver.h"
 
+#include "triton/Analysis/Scratch.h"
 #include "triton/Conversion/Passes.h"
 
 using namespace nereid;
@@ -162,7 +163,9 @@ struct AssignLayouts : impl::AssignLayoutsPassBase<AssignLayouts> {
       AxisAnalysis axes(function, {});
       markVectors(function, axes, launch.target);
       LayoutGraph graph(function);
-      Materializer(graph, solveLayouts(graph, CostModel(graph, axes, launch))).run();
+      Materializer(graph,
+                   solveLayouts(graph, CostModel(graph, axes, launch, savesShared(function))))
+          .run();
       stageFactors(function);
       function.walk(chooseAddresses);
     }

@@ -14,6 +14,8 @@ constexpr uint64_t kSectorBytes = 32;
 constexpr uint64_t kLineBytes = 128;
 constexpr Cost kShuffleAndCombine = 4;
 constexpr Cost kExchange = 56;
+/// How much dearer a trip through shared memory is where there is too little of it.
+constexpr Cost kScarcity = 16;
 /// Copies narrower than a word do not exist.
 constexpr Cost kImpossible = 1 << 24;
 
@@ -96,8 +98,9 @@ bool hasFlexibleResult(const Node &node, const Layout &layout) {
   return isa_and_nonnull<ReduceOp>(node.op) && crossesWarps(layout, getCombinedAxis(node.op));
 }
 
-CostModel::CostModel(const LayoutGraph &graph, const AxisAnalysis &axes, const Launch &launch)
-    : graph(graph), axes(axes), launch(launch) {}
+CostModel::CostModel(const LayoutGraph &graph, const AxisAnalysis &axes, const Launch &launch,
+                     bool savesShared)
+    : graph(graph), axes(axes), launch(launch), savesShared(savesShared) {}
 
 Cost CostModel::ofAccess(Operation *op, const Layout &layout) const {
   GlobalAccess access = *GlobalAccess::of(op);
@@ -155,8 +158,11 @@ Cost CostModel::ofEdge(const Edge &edge, const Layout &from, const Layout &to) c
     depth = std::min(depth, getLoopDepth(use->getOwner()));
   // Of equal places, the one next to a dot wins: both its factors can then share a barrier.
   Cost elsewhere = graph[edge.to].map ? 1 : 0;
-  return (conversionCost(held, wanted, getElementBytes(value.getType())) + elsewhere) *
-         weight(depth);
+  unsigned bytes = getElementBytes(value.getType());
+  Cost cost = conversionCost(held, wanted, bytes) + elsewhere;
+  if (savesShared && !planWithinWarps(held, wanted, bytes))
+    cost *= kScarcity;
+  return cost * weight(depth);
 }
 
 Layout CostModel::coalesced(Operation *op) const {

@@ -13,7 +13,8 @@ using Cost = int64_t;
 
 class CostModel {
 public:
-  CostModel(const LayoutGraph &graph, const AxisAnalysis &axes, const Launch &launch);
+  CostModel(const LayoutGraph &graph, const AxisAnalysis &axes, const Launch &launch,
+            bool savesShared);
 
   Cost ofNode(unsigned node, const Layout &layout) const;
   /// Given the layouts of the nodes at its two ends.
@@ -31,6 +32,7 @@ private:
   const LayoutGraph &graph;
   const AxisAnalysis &axes;
   const Launch &launch;
+  bool savesShared;
 };
 
 /// The layouts, one of which the buffer behind `view` must have because `wgmma` reads that view.

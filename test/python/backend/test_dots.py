@@ -78,6 +78,14 @@ def test_a_result_as_a_factor_of_the_next_dot(chain, m, num_warps, dtype):
     check(expression, want, q=q, k=k, v=v, options={"num_warps": num_warps})
 
 
+def test_a_tf32_result_is_the_next_factor_where_it_lies(simulate):
+    simulate("sm_80")
+    a, b = factor((64, 32), torch.float32), ints((32, 32), -1, 2, torch.float32, 1)
+    ptx = check("tl.dot(tl.dot(a, b) + 1, b)", (a @ b + 1) @ b, a=a, b=b).asm["ptx"]
+    between = ptx[ptx.index("mma.sync") : ptx.rindex("mma.sync")]
+    assert "shfl" not in between and "st.shared" not in between
+
+
 @pytest.mark.parametrize("m, n, num_warps", [(8, 4, 2), (32, 64, 8)])
 def test_reductions_and_scans_of_a_result(m, n, num_warps):
     a, b = factor((m, 16), torch.float16), factor((16, n), torch.float16, 1)

@@ -273,3 +273,25 @@ def test_fetches_are_ordered_with_the_stores_before_and_after_their_loop():
     same(out, want)
     same(x[0], want.flip(0))
     assert is_pipelined(compiled)
+
+
+def test_a_kernel_gives_up_speed_before_it_runs_out_of_shared_memory(simulate):
+    """Two slots of keys and values leave too little room for the quickest way to bring the other factors."""
+    simulate("sm_80")
+    kernel = kernel_of(
+        "Q, K, V, Out, trips",
+        """
+        places = tl.arange(0, 128)[:, None] * 64 + tl.arange(0, 64)[None, :]
+        q, total = tl.load(Q + places), tl.zeros((128, 64), tl.float32)
+        for i in range(trips):
+            scores = tl.dot(q, tl.load(K + i * 8192 + places).T)
+            total = tl.dot(scores - tl.max(scores, 1)[:, None], tl.load(V + i * 8192 + places), total)
+        tl.store(Out + places, total)
+        """,
+    )
+    q, k, v = (ints((count, 128, 64), -1, 2, torch.float32, seed) for seed, count in enumerate([1, 3, 3]))
+    kernel[(1,)](q, k, v, out := torch.empty(128, 64), 3, num_warps=8, num_stages=3)
+    scores = q @ k.mT
+    same(out, ((scores - scores.amax(2, keepdim=True)) @ v).sum(0))
+    with pytest.raises(triton.OutOfResources, match="shared memory"):
+        kernel[(1,)](q, k, v, out, 3, num_warps=8, num_stages=4)

@@ -99,6 +99,20 @@ TEST(MmaFragments, FollowTheInstructionSet) {
       }
 }
 
+TEST(MmaFragments, AChainedDotTakesAnAccumulatorAndTurnsKAlikeInBothFactors) {
+  Instruction isa{4};
+  MmaFragments mma(DotBits({64, 16}, {16, 16}), 4, MmaFragments::Form::Chained);
+  Layout sum = mma.accumulators(2).front();
+  EXPECT_EQ(mma.operandA(sum), sum);
+  auto turned = [](unsigned k) { return k % 4 * 2 + k / 4; };
+  expectFragment(mma.operandA(sum), mma.valuesOfA(), 4, 64, 16, [&](unsigned lane, unsigned i) {
+    return Place{isa.a(lane, i).row, turned(isa.a(lane, i).column)};
+  });
+  expectFragment(mma.operandB(sum), mma.valuesOfB(), 2, 16, 16, [&](unsigned lane, unsigned i) {
+    return Place{turned(isa.b(lane, i).row), isa.b(lane, i).column};
+  });
+}
+
 TEST(MmaFragments, EachWarpHoldsExactlyTheFactorsOfItsResults) {
   Random random;
   for (unsigned trial = 0; trial < 60; ++trial) {

@@ -1,6 +1,7 @@
 #include "PipelinePlan.h"
 
 #include "triton/Analysis/DotUnit.h"
+#include "triton/Analysis/Scratch.h"
 
 namespace mlir::triton::gpu {
 namespace {
@@ -69,6 +70,8 @@ std::optional<LoopSlice> planOuterSlice(scf::ForOp loop, const PipelinePlan &pla
 /// `stages` counts the trip being computed. Its slot is refilled as soon as it has been read into
 /// registers, so one slot fewer will do; the last is taken where it displaces no program.
 unsigned chooseSlots(scf::ForOp loop, const PipelinePlan &plan, unsigned stages) {
+  if (savesShared(loop))
+    return stages - 1;
   Launch launch(loop);
   unsigned slotBytes = 0;
   for (Operation *load : plan.loads)

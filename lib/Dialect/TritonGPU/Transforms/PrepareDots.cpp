@@ -8,9 +8,26 @@ namespace mlir::triton::gpu {
 
 namespace {
 
+/// Whether `tile` is computed element by element from an accumulator of the tensor cores.
+bool comesFromDot(Value tile) {
+  constexpr size_t kMostValues = 256;
+  llvm::SetVector<Value> sources;
+  sources.insert(tile);
+  for (size_t next = 0; next < std::min(sources.size(), kMostValues); ++next) {
+    Operation *op = sources[next].getDefiningOp();
+    if (getMmaFragments(op))
+      return true;
+    if (op && isElementwise(op))
+      sources.insert_range(op->getOperands());
+  }
+  return false;
+}
+
 struct PrepareDots : impl::PrepareDotsPassBase<PrepareDots> {
   void runOnOperation() override {
     getOperation().walk([](DotOp dot) {
+      if (getElementTypeOrSelf(dot.getA()).isF32() && comesFromDot(dot.getA()))
+        dot->setAttr(kChainedAttr, UnitAttr::get(dot.getContext()));
       if (!getElementTypeOrSelf(dot.getA()).isFloat(8) || getMmaFragments(dot) ||
           suitsWarpgroups(dot))
         return;
