@@ -12,7 +12,6 @@
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Target/TargetMachine.h"
 
-#include <map>
 #include <mutex>
 
 using namespace mlir;
@@ -35,32 +34,6 @@ void throwOnFatalErrors() {
         [](void *, const char *, bool) { throw std::bad_alloc(); });
   });
 }
-
-/// Target machines that are not in use. Setting up a new one's instruction selector is costly.
-class MachinePool {
-public:
-  std::unique_ptr<llvm::TargetMachine> take(const PTXOptions &options) {
-    std::unique_lock lock(mutex);
-    if (auto node = idle.extract(getKey(options)))
-      return std::move(node.mapped());
-    lock.unlock();
-    return createTargetMachine(options);
-  }
-
-  void give(const PTXOptions &options, std::unique_ptr<llvm::TargetMachine> machine) {
-    std::scoped_lock lock(mutex);
-    idle.emplace(getKey(options), std::move(machine));
-  }
-
-private:
-  using Key = std::tuple<std::string, int, bool>;
-  static Key getKey(const PTXOptions &options) {
-    return {options.arch, options.ptxVersion, options.fuseMultiplyAdd};
-  }
-
-  std::mutex mutex;
-  std::multimap<Key, std::unique_ptr<llvm::TargetMachine>> idle;
-};
 
 /// What LLVM works on during one call of `emitPTX`.
 struct Job {
@@ -121,13 +94,12 @@ FailureOr<std::string> run(Job &job, ModuleOp source, const PTXOptions &options,
 
 FailureOr<std::string> emitPTX(ModuleOp module, const PTXOptions &options, std::string *llvmText) {
   throwOnFatalErrors();
-  static auto &machines = *new MachinePool;
+
   auto job = std::make_unique<Job>();
-  job->machine = machines.take(options);
+  // A machine numbers the calls that it emits, so a used one would give another text.
+  job->machine = createTargetMachine(options);
   try {
-    FailureOr<std::string> ptx = run(*job, module, options, llvmText);
-    machines.give(options, std::move(job->machine));
-    return ptx;
+    return run(*job, module, options, llvmText);
   } catch (const FatalError &error) {
     llvm::BuryPointer(std::move(job));
     return module.emitError("LLVM stopped with a fatal error: ") << std::string(error.what());

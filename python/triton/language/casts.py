@@ -93,7 +93,7 @@ def _fold(value: Any, target: dtype, dims: tuple[int, ...]) -> Constant | None:
     if target._integer:
         if not isinstance(value, float):
             return Constant(wrapped(value, target), result)
-        # The GPU's conversions saturate. LLVM's are undefined out of range, so it must not be left to fold them.
+        # It saturates, as the GPU's conversions do.
         limited = min(max(value, target.get_int_min_value()), target.get_int_max_value())
         return Constant(0 if math.isnan(value) else int(limited), result)
     if target.is_standard_floating():

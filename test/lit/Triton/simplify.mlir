@@ -99,3 +99,24 @@ tt.func @asserts(%ok: i1) {
   tt.assert %all, "uniform" : tensor<4xi1>
   tt.return
 }
+
+// CHECK-LABEL: @accumulators_that_nothing_reads
+// CHECK-NOT: math.exp
+// CHECK: scf.for {{.*}} -> (f32)
+// CHECK-NEXT: math.log
+// CHECK-NEXT: scf.yield
+// CHECK-NOT: math.exp
+tt.func @accumulators_that_nothing_reads(%p: !tt.ptr<f32>, %x: f32, %m: i32, %n: i32, %flag: i1) {
+  %r:3 = scf.for %i = %m to %n step %n iter_args(%a = %x, %b = %x, %kept = %x) -> (f32, f32, f32) : i32 {
+    %c = scf.if %flag -> f32 {
+      %e = math.exp %b : f32
+      scf.yield %e : f32
+    } else {
+      scf.yield %kept : f32
+    }
+    %next = math.log %kept : f32
+    scf.yield %c, %a, %next : f32, f32, f32
+  }
+  tt.store %p, %r#2 : !tt.ptr<f32>
+  tt.return
+}

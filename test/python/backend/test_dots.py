@@ -1,5 +1,7 @@
 """Matrix products. The factors are small whole numbers, so every type and order of summation is exact."""
 
+import re
+
 import pytest
 import torch
 
@@ -81,9 +83,9 @@ def test_a_result_as_a_factor_of_the_next_dot(chain, m, num_warps, dtype):
 def test_a_tf32_result_is_the_next_factor_where_it_lies(simulate):
     simulate("sm_80")
     a, b = factor((64, 32), torch.float32), ints((32, 32), -1, 2, torch.float32, 1)
-    ptx = check("tl.dot(tl.dot(a, b) + 1, b)", (a @ b + 1) @ b, a=a, b=b).asm["ptx"]
-    between = ptx[ptx.index("mma.sync") : ptx.rindex("mma.sync")]
-    assert "shfl" not in between and "st.shared" not in between
+    text = check("tl.dot(tl.dot(a, b) + 1, b)", (a @ b + 1) @ b, a=a, b=b).asm["ttgir"]
+    (_, result), (factor_type, _) = re.findall(r"tt\.dot .* : (tensor<.*?>) \* .* -> (tensor<.*?>)", text)
+    assert factor_type == result
 
 
 @pytest.mark.parametrize("m, n, num_warps", [(8, 4, 2), (32, 64, 8)])

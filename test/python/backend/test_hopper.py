@@ -199,6 +199,24 @@ def add_up_groups(X, Out, Rows, groups):
         tl.make_tensor_descriptor(Out + group * 256, (8, 32), (32, 1), (8, 32)).store((0, 0), total)
 
 
+def test_an_accumulator_that_is_never_stored_takes_no_product():
+    kernel = kernel_of(
+        "A, Out, trips",
+        """
+        kept, unused = tl.zeros((64, 64), tl.float32), tl.zeros((64, 8), tl.float32)
+        for i in range(trips):
+            a = tl.load(A + i * 4096 + offsets((64, 64)))
+            kept, unused = tl.dot(a, a, kept), tl.dot(a, tl.load(A + offsets((64, 8))), unused)
+        tl.store(Out + offsets((64, 64)), kept)
+        """,
+        offsets=offsets,
+    )
+    a, out = ints((3, 64, 64), -2, 3, torch.float16), blank((64, 64), torch.float32)
+    compiled = kernel[(1,)](dev(a), out, 3)
+    same(out, (a.float() @ a.float()).sum(0))
+    assert uses(compiled, "m64n64k16") and not uses(compiled, "m64n8k16")
+
+
 def test_descriptors_that_a_loop_makes():
     rows, x = torch.tensor([64, 3, 20, 8, 41], dtype=torch.int32), ints((5, 64, 32), -99, 99)
     compiled = add_up_groups[(2,)](dev(x), out := blank((5, 8, 32)), dev(rows), 5)

@@ -87,6 +87,7 @@ def kernel(X, FUNCTIONS: tl.constexpr):
     for function in FUNCTIONS:
         x = function(x) / tl.sum(x)
     tl.store(X + i, x)
+    tl.device_print("a call, which LLVM numbers")
 
 def digest(*functions):
     source = triton.compiler.ASTSource(kernel, {"X": "*fp32", "FUNCTIONS": "constexpr"}, {"FUNCTIONS": functions})

@@ -40,6 +40,7 @@ def main():
     folder = tempfile.TemporaryDirectory(prefix="nereid-fuzz-")
     os.environ.update(runner.SETTINGS)
     warnings.simplefilter("ignore", SyntaxWarning)
+    warnings.filterwarnings("error", "ptxas crashed")
     faulthandler.enable()
     if arguments.no_ptxas:
         ptxas.Assembler.__enter__ = lambda self: self

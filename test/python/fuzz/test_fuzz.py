@@ -1,5 +1,6 @@
 """A quick, fixed share of each fuzzer."""
 
+import itertools
 from collections import Counter
 from dataclasses import replace
 
@@ -18,9 +19,11 @@ def test_random_kernel(seed, all_checks, tmp_path):
     assert not isinstance(outcome, runner.Failure), runner.describe(program, outcome)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_what_the_analysis_concludes_is_true(seed, all_checks, tmp_path):
-    program, expected = generate(seed)
+@pytest.mark.parametrize("first_seed", range(0, 800, 100))
+def test_what_the_analysis_concludes_is_true(first_seed, all_checks, tmp_path):
+    # With an assertion on every value, a long kernel keeps `ptxas` busy for a minute.
+    short = (made for made in map(generate, itertools.count(first_seed)) if len(made[0].body) < 1500)
+    program, expected = next(short)
     outcome = runner.check(program, expected, tmp_path, check_facts=True)
     assert not isinstance(outcome, runner.Failure), runner.describe(program, outcome)
 

@@ -148,6 +148,15 @@ def test_broken_ptxas(script, words, tmp_path, monkeypatch):
         triton.compile(source(), A100)
 
 
+def test_ptxas_that_crashes_in_its_optimiser(tmp_path, monkeypatch):
+    tool = tmp_path / "ptxas"
+    tool.write_text(f'#!/bin/sh\ncase "$*" in *--opt-level=0*) exec "{toolkit.ptxas()}" "$@";; esac\nkill -SEGV $$\n')
+    tool.chmod(0o755)
+    monkeypatch.setenv("TRITON_PTXAS_PATH", str(tool))
+    with pytest.warns(UserWarning, match="ptxas crashed while optimising"):
+        assert triton.compile(source(), A100).asm["cubin"].startswith(b"\x7fELF")
+
+
 @pytest.mark.parametrize("variable", ["TRITON_PTXAS_PATH", "TRITON_LIBDEVICE_PATH"])
 def test_missing_tool(variable, monkeypatch):
     monkeypatch.setenv(variable, "/no/such/file")

@@ -1,4 +1,4 @@
-// What `triton-simplify` and `triton-reorder-broadcast` share.
+// The rewrites that `triton-simplify` takes from other files.
 
 #pragma once
 
@@ -15,6 +15,10 @@ inline bool hasHints(Operation *op) {
 
 /// Adds the rewrites of `triton-reorder-broadcast` for ops named `name`.
 void addReorderBroadcastPatterns(OperationName name, RewritePatternSet &patterns);
+
+/// Replaces each variable of a loop or branch that no effect depends on with poison, which leaves
+/// the rest to ordinary rewrites. Tells whether there was any.
+bool cutDeadVariables(ModuleOp module);
 
 /// The names of the ops in `module`, each once.
 SetVector<OperationName> getOpNames(ModuleOp module);

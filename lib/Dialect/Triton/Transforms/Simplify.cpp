@@ -214,7 +214,10 @@ struct SimplifyPass : impl::TritonSimplifyBase<SimplifyPass> {
         .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled)
         .setListener(&hints);
     // Stopping short of a fixed point leaves correct IR.
-    std::ignore = applyPatternsGreedily(getOperation(), getPatterns(getOperation()), config);
+    FrozenRewritePatternSet patterns = getPatterns(getOperation());
+    std::ignore = applyPatternsGreedily(getOperation(), patterns, config);
+    if (cutDeadVariables(getOperation()))
+      std::ignore = applyPatternsGreedily(getOperation(), patterns, config);
   }
 };
 

@@ -10,6 +10,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import warnings
 from typing import IO, Any, NamedTuple
 
 from ... import knobs
@@ -93,12 +94,19 @@ class Assembler:
             if self._process.wait() == 0 and os.fstat(self._cubin.fileno()).st_size:
                 return 0
             # A lease runs out, after 45 seconds as a rule, so this one may have found its input empty.
+        return self._start_and_wait()
+
+    def _start_and_wait(self) -> int:
         self._process = self._start()
         return self._process.wait()
 
     def assemble(self, ptx: bytes, name: str) -> Assembly:
         self._input.write(ptx)
         status = self._finish()
+        if status == -signal.SIGSEGV:
+            self._command.append("--opt-level=0")
+            if (status := self._start_and_wait()) == 0:
+                warnings.warn(f"ptxas crashed while optimising {name}, which is now unoptimised and slow", stacklevel=1)
         self._log.seek(0)
         log, cubin = self._log.read().decode(errors="replace").replace(path_of(self._input), name), self._cubin.read()
         if knobs.nvidia.dump_ptxas_log:

@@ -50,6 +50,7 @@ def TritonSimplify : Pass<"triton-simplify", "ModuleOp"> {
     | `select(m, load(p, m), constant)` | `load(p, m, constant)` |
     | `addptr(addptr(p, c1), c2)`, if `c1 + c2` does not overflow | `addptr(p, c1 + c2)` |
     | An assert on a splat or a broadcast | The assert on its source |
+    | A loop's variable that only its own updates read, as an accumulator that is never stored | Nothing |
     | `dot(a, b, 0) + c` | `dot(a, b, c)` |
 
     Only the last changes numerics: it adds the same terms in the same type, in another order. A
