@@ -6,7 +6,6 @@ import itertools
 import os
 import sys
 import tempfile
-import time
 import warnings
 from collections import Counter
 from pathlib import Path
@@ -19,6 +18,10 @@ from .generator import generate
 SECONDS_FOR_ONE_INPUT = 300
 
 
+def cpu_seconds():
+    return sum(os.times()[:4])
+
+
 def random_kernel(seed, folder, check_facts):
     program, expected = generate(seed)
     yield program.source(), lambda: runner.check(program, expected, folder, check_facts)
@@ -29,7 +32,7 @@ def main():
     parser.add_argument("fuzzer", choices=["random", "facts", "mutate-kernel", "mutate-ttir"])
     parser.add_argument("--seed", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, help="stop after this many seeds")
-    parser.add_argument("--seconds", type=float, default=60, help="stop after this long")
+    parser.add_argument("--seconds", type=float, default=60, help="stop after this much CPU time")
     parser.add_argument("--no-shrink", action="store_true", help="print failing kernels as they were made")
     parser.add_argument("--no-ptxas", action="store_true", help="only simulate the PTX, which takes half the time")
     parser.add_argument("--corpus", type=Path, help="a folder of .ttir files, for mutate-ttir to start from as well")
@@ -48,9 +51,9 @@ def main():
         ptxas.Assembler.assemble = lambda *arguments: ptxas.Assembly(b"not assembled", registers=0, spills=0)
     print(f"the current input is in {folder.name}/input", flush=True)
 
-    outcomes, last, deadline = Counter(), None, time.monotonic() + arguments.seconds
+    outcomes, last, deadline = Counter(), None, cpu_seconds() + arguments.seconds
     for seed in itertools.islice(itertools.count(arguments.seed), arguments.count):
-        if time.monotonic() > deadline:
+        if cpu_seconds() > deadline:
             break
         last = seed
         with tempfile.TemporaryDirectory(dir=folder.name) as scratch:
@@ -77,7 +80,7 @@ def main():
                     found = generate(seed)[0], outcome
                     found = found if arguments.no_shrink else runner.shrink(*found, scratch)
                     print("====", runner.describe(*found), flush=True)
-    print(f"seeds {arguments.seed} to {last}, in {sum(os.times()[:4]) / 60:.1f} CPU-minutes")
+    print(f"seeds {arguments.seed} to {last}, in {cpu_seconds() / 60:.1f} CPU-minutes")
     for key, count in outcomes.most_common():
         print(f"{count:7} {key}")
     folder.cleanup()
