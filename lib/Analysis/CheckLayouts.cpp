@@ -99,7 +99,8 @@ LogicalResult checkSize(FuncOp function) {
   uint64_t steps = 0, bufferBytes = 0;
   WalkResult result =
       function.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
-        if ((steps += countSteps(op)) > kMostStepsPerThread)
+        steps += countSteps(op);
+        if (steps > kMostStepsPerThread)
           return emitUserError(op->getLoc())
                  << "each thread's program would have more than " << kMostStepsPerThread
                  << " operations: unroll less, or use smaller blocks or more warps";
