@@ -11,6 +11,7 @@ from .. import knobs
 from .compiler import GPUTarget
 from .driver import DriverBase
 from .nvidia.architectures import simulated_capability
+from .nvidia.libcuda import why_unavailable
 
 _PROPERTY_NAMES = ("max_shared_mem", "multiprocessor_count", "sm_clock_rate", "mem_clock_rate", "mem_bus_width")
 #: The card that stands for each capability, and its properties.
@@ -35,8 +36,6 @@ def _device() -> Any:
 
 @functools.cache
 def _give_notice() -> None:
-    from .nvidia.driver import why_unavailable
-
     print(
         f"triton: kernels run in the PTX simulator as sm_80, as there is no GPU ({why_unavailable()}). "
         "Setting TRITON_SIMULATE=sm_80 silences this.",

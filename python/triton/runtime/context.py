@@ -8,6 +8,8 @@ from typing import Any
 
 from .. import knobs
 from .._C import libruntime
+from ..backends.nvidia import libcuda
+from ..backends.nvidia.driver import CudaDriver
 from ..backends.simulator import SimulatorDriver, TorchCpuDriver
 from .driver import driver
 
@@ -16,6 +18,8 @@ knobs.observers.append(libruntime.invalidate_launch_context)
 
 def launch_driver() -> Any:
     """Inductor leaves its CPU driver active after compiling for the CPU, which must not take launches off the GPU."""
+    if isinstance(driver.active, CudaDriver | TorchCpuDriver) and CudaDriver.is_active():
+        libcuda.try_to_start()  # A driver that does not start leaves the simulator.
     active = driver.active
     return driver.default if isinstance(active, TorchCpuDriver) else active
 

@@ -20,7 +20,7 @@ def _own_drivers() -> tuple[DriverBase, DriverBase]:
 
 
 class DriverConfig:
-    """Holds the driver that launches use. Nothing touches CUDA until `active` or `default` is read."""
+    """Holds the driver that launches use. CUDA starts only when that driver is asked about a device."""
 
     def __init__(self) -> None:
         self._active: DriverBase | None = None

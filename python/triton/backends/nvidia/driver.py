@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 import sys
 from typing import Any
 
@@ -11,6 +10,8 @@ from ... import knobs
 from .. import simulator
 from ..compiler import GPUTarget
 from ..driver import DriverBase
+from . import libcuda
+from .libcuda import why_unavailable
 
 #: The `CUdevice_attribute` of each property.
 _ATTRIBUTES = {
@@ -23,33 +24,6 @@ _ATTRIBUTES = {
     "mem_bus_width": 37,
 }
 _CAPABILITY_ATTRIBUTES = 75, 76
-
-
-@functools.cache
-def _open(path: str | None) -> tuple[Any, str]:
-    """The library, or None and the reason."""
-    from ..._C import libruntime
-
-    if path and os.path.isdir(path):
-        path = os.path.join(path, "libcuda.so.1")
-    try:
-        library = libruntime.CudaLibrary(path or "libcuda.so.1")
-        return (library, "") if library.device_count() else (None, "the driver has no device")
-    except libruntime.DeviceError as error:
-        if path and not os.path.exists(path):
-            raise FileNotFoundError(f"TRITON_LIBCUDA_PATH leads to {path}, but there is no such file") from None
-        return None, str(error)
-
-
-def why_unavailable() -> str:
-    return _open(knobs.nvidia.libcuda_path)[1]
-
-
-def _library() -> Any:
-    library, reason = _open(knobs.nvidia.libcuda_path)
-    if library is None:
-        raise RuntimeError(f"there is no GPU ({reason})")
-    return library
 
 
 @functools.cache
@@ -74,7 +48,8 @@ class CudaDriver(DriverBase):
 
     @classmethod
     def is_active(cls) -> bool:
-        return not simulator.is_requested() and _open(knobs.nvidia.libcuda_path)[0] is not None
+        """Never starts CUDA, and holds in a process that was forked after CUDA had started."""
+        return not simulator.is_requested() and not why_unavailable()
 
     # Launches keep these two callables, so with PyTorch they are its own native functions.
 
@@ -82,7 +57,7 @@ class CudaDriver(DriverBase):
     def get_current_device(self) -> Any:
         if torch := _torch_with_cuda():
             return torch._C._cuda_getDevice
-        current_ordinal = _library().current_ordinal
+        current_ordinal = libcuda.started().current_ordinal
         if "torch" in sys.modules:
             return current_ordinal
 
@@ -109,14 +84,15 @@ class CudaDriver(DriverBase):
         return self.get_current_device() if index is None else index
 
     def get_device_capability(self, device: Any = None) -> tuple[int, int]:
-        major, minor = (_attribute(_library(), self._ordinal(device), number) for number in _CAPABILITY_ATTRIBUTES)
+        library, ordinal = libcuda.started(), self._ordinal(device)
+        major, minor = (_attribute(library, ordinal, number) for number in _CAPABILITY_ATTRIBUTES)
         return major, minor
 
     def get_device_name(self, device: Any = None) -> str:
-        return _library().device_name(self._ordinal(device))
+        return libcuda.started().device_name(self._ordinal(device))
 
     def get_device_properties(self, device: Any = None) -> dict[str, int]:
-        library, ordinal = _library(), self._ordinal(device)
+        library, ordinal = libcuda.started(), self._ordinal(device)
         return {name: _attribute(library, ordinal, number) for name, number in _ATTRIBUTES.items()}
 
     def get_current_target(self) -> GPUTarget:
@@ -143,4 +119,4 @@ class CudaDriver(DriverBase):
         cache.zero_()
 
     def open_device(self, device: int) -> Any:
-        return _device(_library(), device)
+        return _device(libcuda.started(), device)

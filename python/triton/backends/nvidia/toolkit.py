@@ -28,11 +28,22 @@ class Tool(NamedTuple):
         return release[1]
 
 
+def _toolkits() -> list[str]:
+    """The folders that may hold an installed toolkit."""
+    named = [os.environ[variable] for variable in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(variable)]
+    tools = (os.path.join(folder, tool) for folder in os.get_exec_path() for tool in ("ptxas", "nvcc", "nvdisasm"))
+    on_path = [os.path.dirname(os.path.dirname(os.path.realpath(tool))) for tool in tools if os.path.isfile(tool)]
+    return [*named, *on_path, "/usr/local/cuda"]
+
+
 @functools.cache
 def _search(relative: str) -> str | None:
     roots = [os.path.join(entry, wheel) for wheel in _WHEELS for entry in sys.path]
-    roots += [os.environ.get("CUDA_HOME") or "/usr/local/cuda"]
-    return next((path for root in roots if os.path.isfile(path := os.path.join(root, relative))), None)
+    roots += _toolkits()
+    paths = [os.path.join(root, relative) for root in roots]
+    if relative.startswith("bin/"):
+        paths += [os.path.join(folder, os.path.basename(relative)) for folder in os.get_exec_path()]
+    return next((os.path.abspath(path) for path in paths if os.path.isfile(path)), None)
 
 
 def _find(chosen: str | None, variable: str, relative: str, wheel: str) -> str:
