@@ -102,22 +102,21 @@ void lowerAsyncCopy(Lowering &lowering, AsyncCopyOp op) {
     refuse(op, "needs vectors of at least four bytes that are contiguous on both sides");
   // Only a full vector can bypass L1, where a tile that goes to shared memory has no place.
   bool bypassesL1 = plan.bytes() == kVectorBytes && op.getCache() != CacheModifier::CA;
-  CacheHints hints(emit, op.getCache(), op.getEvict(), /*takesLevelOne=*/false);
   Value runs =
       op.getGuard() ? emit.bitAnd(plan.isLeader(), lowering.get(op.getGuard())) : plan.isLeader();
   for (Bits first : plan.firstElements()) {
     Address to = tile.address(lowering, plan.layout.threads(), first);
     Address from = plan.address(first);
     Registers operands{to.base, from.base};
+    // No eviction policy: `ptxas` assembles it to an illegal instruction (docs/workarounds.md).
     std::string text =
-        llvm::formatv("cp.async.{0}.shared.global{1} {2}, {3}, {4}", bypassesL1 ? "cg" : "ca",
-                      hints.qualifiers, to.text(0), from.text(1), plan.bytes());
+        llvm::formatv("cp.async.{0}.shared.global {1}, {2}, {3}", bypassesL1 ? "cg" : "ca",
+                      to.text(0), from.text(1), plan.bytes());
     if (op.getMask()) {
       operands.push_back(emit.bitXor(plan.mask(first), emit.i1(true)));
       text += ", $2";
     }
-    text += hints.finish(operands, 0);
-    ptxIf(emit, runs, text, {}, operands);
+    ptxIf(emit, runs, text + ";", {}, operands);
   }
 }
 
