@@ -42,6 +42,9 @@ def set_allocator(allocator: Allocator) -> None:
 
 
 def allocate_scratch(size_per_program: int, alignment: int, simulated: bool, programs: int, stream: int) -> Any:
+    size = size_per_program * programs
     if simulated and isinstance(_allocator, NullAllocator):
-        return _HostBuffer(size_per_program * programs)
-    return _allocator(size_per_program * programs, alignment, stream)
+        return _HostBuffer(size)
+    scratch = _allocator(size, alignment, stream)
+    # A process that launches on both has an allocator for its GPU, whose memory the simulator cannot reach.
+    return _HostBuffer(size) if simulated and getattr(scratch, "is_cuda", False) else scratch

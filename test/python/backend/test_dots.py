@@ -80,10 +80,9 @@ def test_a_result_as_a_factor_of_the_next_dot(chain, m, num_warps, dtype):
     check(expression, want, q=q, k=k, v=v, options={"num_warps": num_warps})
 
 
-def test_a_tf32_result_is_the_next_factor_where_it_lies(simulate):
-    simulate("sm_80")
+def test_a_tf32_result_is_the_next_factor_where_it_lies():
     a, b = factor((64, 32), torch.float32), ints((32, 32), -1, 2, torch.float32, 1)
-    text = check("tl.dot(tl.dot(a, b) + 1, b)", (a @ b + 1) @ b, a=a, b=b).asm["ttgir"]
+    text = check("tl.dot(tl.dot(a, b) + 1, b)", (a @ b + 1) @ b, a=a, b=b, options={"arch": "sm80"}).asm["ttgir"]
     (_, result), (factor_type, _) = re.findall(r"tt\.dot .* : (tensor<.*?>) \* .* -> (tensor<.*?>)", text)
     assert factor_type == result
 

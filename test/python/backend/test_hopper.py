@@ -18,7 +18,6 @@ def hopper(device, simulate):
         simulate("sm_90")
     elif torch.cuda.get_device_capability() != (9, 0):
         pytest.skip("the GPU is no sm_90")
-    triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.int8, device=device))
 
 
 def uses(compiled, instruction):

@@ -6,13 +6,8 @@ import torch.nn.functional as F
 
 import triton
 import triton.language as tl
-from language.harness import DEVICE, blank, dev, ints, kernel_of, normal, offsets, same
+from language.harness import blank, dev, ints, kernel_of, normal, offsets, same
 from triton.tools.tensor_descriptor import TensorDescriptor
-
-
-@pytest.fixture(autouse=True)
-def allocator():
-    triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.int8, device=DEVICE))
 
 
 @pytest.mark.parametrize("dtype", [torch.bool, torch.int8, torch.bfloat16, torch.float8_e5m2, torch.float64])
