@@ -6,6 +6,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/pip --disable-pip-version-check --quiet
 BUILD = build/$(shell $(BIN)/python -c 'import sys; print(sys.implementation.cache_tag)')
+GPU_PYTEST = $(PYTHON) -m pytest --quiet --numprocesses auto --maxprocesses 16 --dist worksteal $(PYTEST_ARGS)
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 # Without bytecode, each process of the tests would compile all of PyTorch's modules again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -59,11 +60,15 @@ benchmark: build $(VENV)/.test build/upstream/.installed  ## Measure beside upst
 wheel: system-packages  ## Build dist/*.whl for WHEEL_PYTHON
 	$(WHEEL_PYTHON) -m pip wheel --no-deps --wheel-dir dist .
 
-gpu-check:  ## Test and benchmark the wheel in dist/, beside the PyTorch and upstream Triton that PYTHON has
+gpu-check: export PYTHONPATH := $(CURDIR)/build/wheel
+gpu-check:  ## Time kernels and run the tests with the wheel in dist/, beside the PyTorch and upstream Triton of PYTHON
 	rm -rf build/wheel
 	$(PYTHON) -m pip install --quiet --no-index --no-deps --find-links dist --target build/wheel triton
-	PYTHONPATH=$(CURDIR)/build/wheel $(PYTHON) -m pytest $(PYTEST_ARGS); tests=$$?; \
-	PYTHONPATH=$(CURDIR)/build/wheel $(PYTHON) benchmarks/run.py --upstream-python $(PYTHON) $(ARGS) && exit $$tests
+	failed=0; \
+	$(PYTHON) benchmarks/run.py --upstream-python $(PYTHON) --only gpu $(ARGS) || failed=1; \
+	$(GPU_PYTEST) || failed=1; \
+	TRITON_OVERRIDE_ARCH=sm80 $(GPU_PYTEST) $(addprefix test/python/,backend language workloads) || failed=1; \
+	exit $$failed
 
 system-packages:
 	$(call apt_install,$(BUILD_PACKAGES))

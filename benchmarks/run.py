@@ -22,7 +22,7 @@ from triton.backends.nvidia.driver import CudaDriver
 from workloads import cases, inductor_graphs
 from workloads.case import Case, Tensors
 
-PARTS = ("kernels", "inductor", "start-up", "launch", "simulator", "scaling", "gpu")
+PARTS = ("gpu", "kernels", "inductor", "start-up", "launch", "simulator", "scaling")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -67,12 +67,20 @@ def main() -> None:
         sys.exit(f"expected this compiler and upstream's, but found {versions[0]} and {versions[1]}")
     print(f"Nereid {versions[0]} and upstream Triton {versions[1]}, with ptxas {triton.knobs.nvidia.ptxas.version}")
 
+    summary = Summary()
+    if "gpu" in arguments.only and CudaDriver.is_active():
+        driver = CudaDriver()
+        print(f"Kernels are timed on an {driver.get_device_name()}")
+        card = driver.get_current_target().arch
+        gpu_table.measure_kernel_times(summary, ours, upstream, arguments.kernels, card, output)
+    elif "gpu" in arguments.only:
+        print("\nThere is no GPU, so kernel times are not measured.")
+
     everyday = {name: functools.partial(make, Tensors(), 1) for name, make in (cases.EVERYDAY | cases.MODELS).items()}
     names = list(choose(everyday, arguments.kernels))
     groups = {"": everyday} if "kernels" in arguments.only else {}
     if "inductor" in arguments.only:
         groups[", Inductor"] = inductor_graphs.load_cases(output / "inductor", reuse=arguments.quick)
-    summary = Summary()
     for capability in arguments.arch:
         for label, makers in groups.items():
             if chosen := choose(makers, arguments.kernels):
@@ -88,10 +96,6 @@ def main() -> None:
         host_table.measure_simulator(summary, ours, upstream, names)
     if "scaling" in arguments.only:
         host_table.measure_scaling(summary, ours)
-    if "gpu" in arguments.only and CudaDriver.is_active():
-        gpu_table.measure_kernel_times(summary, ours, upstream, names, CudaDriver().get_current_target().arch)
-    elif "gpu" in arguments.only:
-        print("\nThere is no GPU, so kernel times are not measured.")
     summary.print()
 
 

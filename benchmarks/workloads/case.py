@@ -1,6 +1,6 @@
 """One launch of a kernel, with its right answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,12 @@ _POINTEES = {
     torch.int32: "i32",
     torch.int64: "i64",
 }
+
+
+def relative_error(outputs: Iterable[tuple[torch.Tensor, torch.Tensor]]) -> float:
+    """Norm of the error over the norm of the answer, for the worst output; NaN where one was left unwritten."""
+    pairs = [(got.double(), want.double()) for got, want in outputs]
+    return float(torch.stack([(got - want).norm() / want.norm().clamp(min=1e-30) for got, want in pairs]).max())
 
 
 @dataclass
@@ -35,9 +41,7 @@ class Case:
         return self.kernel[self.grid](*self.args, **self.constants, **self.options)
 
     def error(self) -> float:
-        """Norm of the error over the norm of the answer, for the worst output; NaN where one was left unwritten."""
-        pairs = [(got.double(), answer().double()) for got, answer in [(self.out, self.expected), *self.others]]
-        return float(torch.stack([(got - want).norm() / want.norm().clamp(min=1e-30) for got, want in pairs]).max())
+        return relative_error((got, answer()) for got, answer in [(self.out, self.expected), *self.others])
 
     def specification(self) -> dict[str, Any]:
         """What a launch would compile, as JSON that `probe.py` takes."""

@@ -1,6 +1,7 @@
 """A case for each kernel, at any size and type. `EVERYDAY` and `MODELS` hold the ones that are benchmarked."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -87,13 +88,13 @@ def sort(t: Tensors, rows: int, cols: int, dtype: torch.dtype = float32) -> Case
 Tile = tuple[int, int, int]
 
 
-def _product(kernel: Any, a: torch.Tensor, b: torch.Tensor, out: torch.Tensor, tile: Tile, *strides: int) -> Case:
+def _product(kernel: Any, a: torch.Tensor, b: torch.Tensor, out: torch.Tensor, tile: Tile, *rest: Any) -> Case:
     (m, k), n = a.shape, b.shape[1]
     grid, constants = (cdiv(n, tile[1]), cdiv(m, tile[0])), dict(zip(("BM", "BN", "BK"), tile, strict=True))
     options = {"num_warps": 8 if tile[0] * tile[1] > 128 * 128 else 4, "num_stages": 3}
     # An fp32 dot is a tf32 one, with the precision of fp16.
     tolerance = 2e-3 if a.dtype == float32 else rounding(out.dtype)
-    args = a, b, out, m, n, k, *strides
+    args = a, b, out, m, n, k, *rest
     return Case(kernel, grid, args, constants, out, lambda: a.double() @ b.double(), tolerance, options)
 
 
@@ -113,6 +114,24 @@ def strided_matmul(t: Tensors, m: int, n: int, k: int, dtype: torch.dtype, layou
 def descriptor_matmul(t: Tensors, m: int, n: int, k: int, tile: Tile = (128, 128, 64)) -> Case:
     a, b, out = t.random(m, k, dtype=float16), t.random(k, n, dtype=float16), t.poison(m, n, dtype=float16)
     return _product(model_kernels.descriptor_matmul, a, b, out, tile)
+
+
+def quantised_matmul(t: Tensors, m: int, n: int, k: int, tile: Tile) -> Case:
+    a, weight, scale = t.random(m, k, dtype=bfloat16), t.random(n, k, dtype=int8), t.random(n)
+    case = _product(model_kernels.quantised_matmul, a, weight.T, t.poison(m, n, dtype=bfloat16), tile, scale)
+    return replace(case, expected=lambda: case.expected() * scale)
+
+
+def paged_decode(t: Tensors, sequences: int, length: int, group: int = 16, d: int = 128, page: int = 64) -> Case:
+    q, out = t.random(sequences, group, d, dtype=float16), t.poison(sequences, group, d, dtype=float16)
+    k, v = (t.random(sequences * length // page, page, d, dtype=float16) for _ in range(2))
+    pages = t.place(torch.randperm(len(k)))
+
+    def answer() -> torch.Tensor:
+        return F.scaled_dot_product_attention(q.float(), *(x[pages].view(sequences, length, d).float() for x in (k, v)))
+
+    args, constants = (q, k, v, pages, out, length, d**-0.5), {"GROUP": group, "D": d, "PAGE": page}
+    return Case(model_kernels.paged_decode, (sequences,), args, constants, out, answer, 2e-3, {"num_stages": 3})
 
 
 def attention(t: Tensors, heads: int, length: int, d: int = 64, tile: tuple[int, int] = (128, 64)) -> Case:

@@ -1,4 +1,4 @@
-"""Kernels from training a transformer, and matmuls in more types and layouts."""
+"""Kernels from training and serving a transformer, and matmuls in more types and layouts."""
 
 import triton
 import triton.language as tl
@@ -93,3 +93,37 @@ def descriptor_matmul(a, b, c, M, N, K, BM: tl.constexpr, BN: tl.constexpr, BK: 
     for done in range(0, K, BK):
         acc = tl.dot(lhs.load([ti * BM, done]), rhs.load([done, tj * BN]), acc)
     out.store([ti * BM, tj * BN], acc.to(c.dtype.element_ty))
+
+
+@triton.jit
+def quantised_matmul(a, weight, c, M, N, K, scale, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
+    """`weight` is int8, with a row and a scale for each column of the result. N and K are multiples of the tile."""
+    m = tl.program_id(1) * BM + tl.arange(0, BM)
+    n = tl.program_id(0) * BN + tl.arange(0, BN)
+    acc = tl.zeros((BM, BN), tl.float32)
+    for done in range(0, K, BK):
+        k = done + tl.arange(0, BK)
+        lhs = tl.load(a + m[:, None] * K + k[None, :], m[:, None] < M, other=0.0)
+        acc = tl.dot(lhs, tl.load(weight + k[:, None] + n[None, :] * K).to(lhs.dtype), acc)
+    tl.store(c + m[:, None] * N + n[None, :], acc * tl.load(scale + n)[None, :], m[:, None] < M)
+
+
+@triton.jit
+def paged_decode(q, k, v, pages, out, length, scale, GROUP: tl.constexpr, D: tl.constexpr, PAGE: tl.constexpr):
+    """One token's attention for the GROUP heads that share keys, which lie in pages. `length` is whole pages."""
+    own = (tl.program_id(0) * GROUP + tl.arange(0, GROUP))[:, None] * D + tl.arange(0, D)[None, :]
+    query = tl.load(q + own)
+    peak = tl.full((GROUP,), float("-inf"), tl.float32)
+    total = tl.zeros((GROUP,), tl.float32)
+    acc = tl.zeros((GROUP, D), tl.float32)
+    for step in range(length // PAGE):
+        page = tl.load(pages + tl.program_id(0) * (length // PAGE) + step)
+        at = (page * PAGE + tl.arange(0, PAGE))[:, None] * D + tl.arange(0, D)[None, :]
+        score = tl.dot(query, tl.load(k + at).T) * scale
+        higher = tl.maximum(peak, tl.max(score, 1))
+        weight = tl.exp(score - higher[:, None])
+        fade = tl.exp(peak - higher)
+        total = total * fade + tl.sum(weight, 1)
+        acc = tl.dot(weight.to(query.dtype), tl.load(v + at), acc * fade[:, None])
+        peak = higher
+    tl.store(out + own, acc / total[:, None])

@@ -28,6 +28,17 @@ def pytest_report_header():
     return f"triton {triton.__version__} from {os.path.dirname(triton.__file__)}, on {driver().get_device_name()}"
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_logreport(report):
+    """After a fault on a GPU, all later work of the process fails. A worker ends there, and another takes its place."""
+    torch = sys.modules.get("torch")
+    if report.failed and "PYTEST_XDIST_WORKER" in os.environ and torch and torch.cuda.is_initialized():
+        try:
+            torch.cuda.synchronize()
+        except RuntimeError:
+            os._exit(1)
+
+
 def driver():
     return triton.runtime.driver.default
 

@@ -28,7 +28,7 @@ def test_what_the_analysis_concludes_is_true(first_seed, all_checks, tmp_path):
     assert not isinstance(outcome, runner.Failure), runner.describe(program, outcome)
 
 
-def test_a_false_conclusion_is_found(all_checks, tmp_path):
+def test_a_false_conclusion_is_found(simulator, all_checks, tmp_path):
     """A promise about a scalar is believed, and so stands in for a mistake."""
     program, _ = generate(3)
     lie = Statement("tl.store(out_int32 + tl.multiple_of(pid + 1, 4), 0, mask=pid < 0)")
