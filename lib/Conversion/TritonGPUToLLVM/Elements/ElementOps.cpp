@@ -113,11 +113,6 @@ std::optional<Registers> lowerCast(Emitter &e, Operation *op, const Registers &v
   auto each = [](const Registers &sources, function_ref<Value(Value)> build) {
     return Registers(llvm::map_range(sources, build));
   };
-  auto toFloat = [&]<typename Op>(std::type_identity<Op>) {
-    Type wide = getComputeType(to);
-    return convertFloats(e, each(values, [&](Value x) -> Value { return Op::create(e, wide, x); }),
-                         wide, to);
-  };
 
   return TypeSwitch<Operation *, std::optional<Registers>>(op)
       .Case<arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp>([&](auto) {
@@ -126,8 +121,11 @@ std::optional<Registers> lowerCast(Emitter &e, Operation *op, const Registers &v
       .Case<arith::BitcastOp, BitcastOp, IntToPtrOp, PtrToIntOp>([&](auto) {
         return each(values, [&](Value x) { return e.bitcast(x, convertElementType(to)); });
       })
-      .Case([&](arith::SIToFPOp) { return toFloat(std::type_identity<LLVM::SIToFPOp>()); })
-      .Case([&](arith::UIToFPOp) { return toFloat(std::type_identity<LLVM::UIToFPOp>()); })
+      .Case<arith::SIToFPOp, arith::UIToFPOp>([&](auto) {
+        Type wide = getComputeType(to);
+        return convertFloats(e, convertFromIntegers(e, values, wide, isa<arith::SIToFPOp>(op)),
+                             wide, to);
+      })
       .Case<arith::FPToSIOp, arith::FPToUIOp>(
           [&](auto) { return convertToIntegers(e, values, from, to, isa<arith::FPToSIOp>(op)); })
       .Case([&](arith::ExtFOp) { return convertFloats(e, values, from, to); })

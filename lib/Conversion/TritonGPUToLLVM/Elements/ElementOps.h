@@ -18,6 +18,9 @@ SmallVector<Registers> lowerElementwise(Emitter &emitter, Operation *op,
 Registers convertFloats(Emitter &emitter, ValueRange values, Type from, Type to,
                         RoundingMode rounding = RoundingMode::RTNE);
 
+/// Rounds integers to the nearest float of type `to`, which has at least 16 bits.
+Registers convertFromIntegers(Emitter &emitter, ValueRange values, Type to, bool isSigned);
+
 /// Rounds floats toward zero, to the integer type `to`.
 Registers convertToIntegers(Emitter &emitter, ValueRange values, Type from, Type to, bool isSigned);
 

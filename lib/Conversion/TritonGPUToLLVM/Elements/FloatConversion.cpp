@@ -1,5 +1,5 @@
-// Conversions from floats. One to another float rounds once: a detour through another type is
-// exact, or keeps a sticky bit. Conversions to 8 bits saturate, as the hardware's do.
+// Conversions from and to floats. One float to another rounds once: a detour through another type
+// is exact, or keeps a sticky bit. Conversions to 8 bits saturate, as the hardware's do.
 
 #include "ElementOps.h"
 
@@ -21,6 +21,45 @@ Registers inGroups(ValueRange values, size_t size, function_ref<Registers(ValueR
   for (size_t index = 0; index < padded.size(); index += size)
     results.append(convert(ArrayRef(padded).slice(index, size)));
   results.truncate(values.size());
+  return results;
+}
+
+/// The bytes of `low` (0 to 3) and `high` (4 to 7) that the hex digits of `selector` name.
+Value permuteBytes(Emitter &e, Value low, Value high, int selector) {
+  return callIntrinsic(e, "llvm.nvvm.prmt", e.getI32Type(), {low, high, e.i32(selector)});
+}
+
+/// The four bytes of `word` as floats. The conversion unit takes eight times as long as an
+/// addition, so each byte is set into the low bits of a power of two, which is then taken away.
+Registers convertBytes(Emitter &e, Value word, Type to, bool isSigned) {
+  auto number = [&](double value) {
+    Value one = e.constant(e.getFloatAttr(to, value));
+    return to.isF32() ? one : e.pack({one, one});
+  };
+  auto floats = [&](Value bits) { return e.bitcast(bits, number(0).getType()); };
+  auto subtract = [&](Value a, Value b) -> Value { return LLVM::FSubOp::create(e, a, b); };
+  auto biased = [&] { return isSigned ? e.bitXor(word, e.i32(0x8080'8080)) : word; };
+  double bias = isSigned ? 128 : 0;
+
+  Registers results;
+  if (to.isF32()) {
+    for (int selector : {0x7650, 0x7651, 0x7652, 0x7653})
+      results.push_back(subtract(floats(permuteBytes(e, biased(), e.i32(0x4b00'0000), selector)),
+                                 number(0x1p23 + bias)));
+    return results;
+  }
+  for (int selector : {0x4140, 0x4342}) {
+    if (to.isF16()) {
+      Value sum = floats(permuteBytes(e, biased(), e.i32(0x64), selector));
+      results.append(e.unpack(subtract(sum, number(1024 + bias))));
+      continue;
+    }
+    // A bf16 has room for seven bits. The eighth lands in the exponent, and makes 128 or 256.
+    Value bits = permuteBytes(e, word, e.i32(0x43), selector);
+    Value low = floats(e.bitAnd(bits, e.i32(0xff7f'ff7f)));
+    Value high = floats(e.bitAnd(bits, e.i32(0xff80'ff80)));
+    results.append(e.unpack(subtract(low, isSigned ? high : subtract(number(256), high))));
+  }
   return results;
 }
 
@@ -47,11 +86,8 @@ Registers convertFp8ToF16(Emitter &e, ValueRange values, Type type) {
   return inGroups(values, 4, [&](ValueRange four) {
     Value word = e.toWords(four).front();
     Registers halves;
-    for (int selector : {0x1404, 0x3424}) {
-      Value spread =
-          callIntrinsic(e, "llvm.nvvm.prmt", e.getI32Type(), {word, e.i32(0), e.i32(selector)});
-      halves.append(e.unpack(widenHighBytes(e, spread, type)));
-    }
+    for (int selector : {0x1404, 0x3424})
+      halves.append(e.unpack(widenHighBytes(e, permuteBytes(e, word, e.i32(0), selector), type)));
     return halves;
   });
 }
@@ -143,6 +179,17 @@ Registers convertFloats(Emitter &e, ValueRange values, Type from, Type to, Round
   // NVPTX converts two values with one instruction where they are packed next.
   return each([&](Value x) -> Value {
     return toNearest ? LLVM::FPTruncOp::create(e, to, x) : truncateTowardZero(e, x, to);
+  });
+}
+
+Registers convertFromIntegers(Emitter &e, ValueRange values, Type to, bool isSigned) {
+  if (values.front().getType().isInteger(8) && values.size() >= 4 && !to.isF64())
+    return inGroups(values, 4, [&](ValueRange four) {
+      return convertBytes(e, e.toWords(four).front(), to, isSigned);
+    });
+  return llvm::map_to_vector(values, [&](Value x) {
+    return isSigned ? Value(LLVM::SIToFPOp::create(e, to, x))
+                    : Value(LLVM::UIToFPOp::create(e, to, x));
   });
 }
 
