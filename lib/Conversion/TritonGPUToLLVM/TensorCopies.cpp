@@ -54,17 +54,6 @@ void forEachSignal(Lowering &lowering, Value buffer, const Twine &opcode, const 
   }
 }
 
-/// Whether the same block is stored again, which must then come after this store.
-bool isOverwritten(TensorStoreOp op) {
-  auto loop = op->getParentOfType<LoopLikeOpInterface>();
-  auto isFixed = [&](Value index) { return loop.isDefinedOutsideOfLoop(index); };
-  return (loop && llvm::all_of(op.getIndices(), isFixed)) ||
-         llvm::any_of(op.getMap().getUsers(), [&](Operation *user) {
-           auto other = dyn_cast<TensorStoreOp>(user);
-           return other && other != op && llvm::equal(other.getIndices(), op.getIndices());
-         });
-}
-
 /// The place of this program's map number `index` in global memory.
 Value getMapAddress(Lowering &lowering, MakeTensorMapOp op) {
   Emitter &emit = lowering.emit;
@@ -165,14 +154,14 @@ void lowerTensorStore(Lowering &lowering, TensorStoreOp op) {
                     op.getKind() ? ".reduce" : "", op.getIndices().size(),
                     op.getKind() ? "." + stringifyEnum(*op.getKind()).str() : "");
   Value runs = isElected(lowering);
+  if (op.getWaits())
+    ptxIf(emit, runs, "cp.async.bulk.wait_group 0;", {}, {});
   copyBoxes(lowering, runs, op.getMap(), op.getIndices(), op.getView(), {},
             [&](StringRef shared, StringRef tensor) {
               return (opcode + tensor + ", " + shared + ";").str();
             });
   ptxIf(emit, runs, "cp.async.bulk.commit_group;", {}, {});
-  ptxIf(emit, runs,
-        isOverwritten(op) ? "cp.async.bulk.wait_group 0;" : "cp.async.bulk.wait_group.read 0;", {},
-        {});
+  ptxIf(emit, runs, "cp.async.bulk.wait_group.read 0;", {}, {});
 }
 
 void lowerSignalInit(Lowering &lowering, SignalInitOp op) {

@@ -71,18 +71,34 @@ void runArriveAfterCopies(Warp &warp, const Instruction &instruction) {
   }
 }
 
+void decodeBulk(Decoder &decoder) {
+  Instruction &instruction = decoder.instruction;
+  if (decoder.take("commit_group")) {
+    instruction.run = [](Warp &warp, const Instruction &) {
+      warp.timeline.commitGroup(Queue::BulkCopies);
+      warp.timeline.commitGroup(Queue::BulkWrites);
+    };
+  } else if (decoder.take("wait_group")) {
+    decodeWaitGroup(decoder, Queue::BulkCopies);
+    if (!decoder.take("read"))
+      instruction.run = [](Warp &warp, const Instruction &self) {
+        warp.timeline.waitForGroups(Queue::BulkCopies, self.count);
+        warp.timeline.waitForGroups(Queue::BulkWrites, self.count);
+      };
+  } else {
+    decodeBulkCopy(decoder);
+  }
+}
+
 void decodeAsync(Decoder &decoder) {
   Instruction &instruction = decoder.instruction;
   decoder.require(decoder.take("async"));
-  Queue queue = decoder.take("bulk") ? Queue::BulkCopies : Queue::Copies;
+  if (decoder.take("bulk"))
+    return decodeBulk(decoder);
   if (decoder.take("commit_group"))
-    return decodeCommitGroup(decoder, queue);
-  if (decoder.take("wait_group")) {
-    decoder.take("read");
-    return decodeWaitGroup(decoder, queue);
-  }
-  if (queue == Queue::BulkCopies)
-    return decodeBulkCopy(decoder);
+    return decodeCommitGroup(decoder, Queue::Copies);
+  if (decoder.take("wait_group"))
+    return decodeWaitGroup(decoder, Queue::Copies);
 
   if (decoder.take("wait_all")) {
     instruction.run = [](Warp &warp, const Instruction &) {

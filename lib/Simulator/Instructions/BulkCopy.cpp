@@ -77,8 +77,11 @@ private:
     const std::byte *data = program.shared.data() + offset;
     auto *memory = std::bit_cast<std::byte *>(address);
     if (program.options.globalRaces) {
-      Actor writer = actor;
+      Actor writer = warp.actor(Queue::BulkWrites);
+      writer.stamp.lanes = actor.stamp.lanes;
       writer.isStrong = instruction.mode >= Reduces;
+      if (writer.isStrong)
+        program.trackGlobal(warp, writer, address, inside, nullptr);
       program.trackGlobal(warp, writer, address, inside, data);
     }
     program.activity.progressed = true;

@@ -13,8 +13,10 @@
 
 namespace nereid::sim {
 
-enum class Queue : uint8_t { Threads, Copies, Wgmmas, BulkCopies };
-constexpr unsigned queueCount = 4;
+/// A bulk copy to global memory reads as `BulkCopies` and writes as `BulkWrites`, as a wait may be
+/// for the reads alone.
+enum class Queue : uint8_t { Threads, Copies, Wgmmas, BulkCopies, BulkWrites };
+constexpr unsigned queueCount = 5;
 
 using Agent = uint8_t;
 constexpr unsigned mbarrierAgents = 32;

@@ -252,6 +252,33 @@ def test_stores_through_one_descriptor_keep_their_order():
     same(out, positions.T + 3 + positions)
 
 
+#: Stores of blocks of 32 rows, whether any has to wait for another to land, and what each block then holds.
+BLOCK_STORES = {
+    "in passes": ("for i in range(n):\n  for j in range(2):\n    D.store((j * 32, 0), zero + i)", True, [2, 2, 0]),
+    "at equal offsets": ("D.store((n - 3, 0), zero + 1)\nD.store((0, 0), zero + 2)", True, [2, 0, 0]),
+    "in a branch": ("D.store((32, 0), zero + 1)\nif n > 0:\n  D.store((32, 0), zero + 2)", True, [0, 2, 0]),
+    "in a while loop": ("while n > 0:\n  D.store((n // 2 * 32, 0), zero + n)\n  n -= 1", True, [1, 2, 0]),
+    "then added to": ("D.store((0, 0), zero + 1)\nD.atomic_add((0, 0), zero + 2)", True, [3, 0, 0]),
+    "a block for each trip": ("for i in range(n):\n  D.store((i * 32, 0), zero + i)", False, [0, 1, 2]),
+    "side by side": ("D.store((0, 0), zero + 1)\nD.store((32, 0), zero + 2)", False, [1, 2, 0]),
+}
+
+
+@pytest.mark.parametrize("name", BLOCK_STORES)
+def test_a_tensor_store_waits_only_for_those_that_it_may_meet(name):
+    (body, waits, blocks), out = BLOCK_STORES[name], dev(torch.zeros(96, 32, dtype=torch.int32))
+    kernel = kernel_of("D, n", "zero = tl.zeros((32, 32), tl.int32)\n" + body)
+    compiled = kernel[(1,)](TensorDescriptor.from_tensor(out, (32, 32)), 3)
+    same(out, torch.tensor(blocks).repeat_interleave(1024).view(96, 32))
+    assert uses(compiled, "cp.async.bulk.tensor") and uses(compiled, "cp.async.bulk.wait_group 0") == waits
+
+
+def test_a_pointer_store_follows_a_descriptor_store():
+    body = "tl.make_tensor_descriptor(X, (32, 32), (32, 1), (32, 32)).store((0, 0), tl.zeros((32, 32), tl.int32))"
+    kernel_of("X", body + "\ntl.store(X + 1023 - tl.arange(0, 512), 5)")[(1,)](out := blank((2, 512)))
+    same(out, [[0] * 512, [5] * 512])
+
+
 @triton.jit
 def transpose_in_place(X, trips):
     for _ in tl.range(trips, num_stages=3):

@@ -38,6 +38,15 @@ PRIVATE = {
         "p = X + r\nfor i in range(1, n):\n  tl.store(p + 512, tl.load(p) + tl.load(p + 512))\n  p += 512",
         lambda x: x.copy_(x.cumsum(0)),
     ),
+    "an atomic after a store": (
+        "p = X + tl.arange(0, 128)\ntl.store(p, 4)\ntl.atomic_add(p, 1)",
+        lambda x: x[0, :128].fill_(5),
+    ),
+    "a scalar beside a tile": (
+        "tl.store(X + r, r)\ntl.store(X + 512, 3)",
+        lambda x: (x[0].copy_(R), x[1, 0].fill_(3)),
+    ),
+    "two atomics": ("tl.atomic_add(X + r, 1)\ntl.atomic_add(X + 511 - r, r)", lambda x: x[0].add_(512 - R)),
 }
 
 
@@ -109,6 +118,39 @@ SHARED = {
     "two stores through one tile whose pointers collide": (
         "p = X + tl.zeros_like(r)\ntl.store(p, r, r == 511)\ntl.store(p, r, r == 3)",
         lambda x: x[0, 0].fill_(3),
+    ),
+    "bins that are cleared and then counted": (
+        "tl.store(X + tl.arange(0, 8), 0)\ntl.atomic_add(X + (tl.load(X + 512 + r) & 7), 1)",
+        lambda x: x[0, :8].copy_((x[1] & 7).bincount()),
+    ),
+    "atomics in a loop after a store": (
+        "tl.store(X + 511 - r, r)\nfor i in range(n):\n  tl.atomic_add(X + r, i, sem='relaxed')",
+        lambda x: x[0].copy_(R.flip(0) + 6),
+    ),
+    "a load after an atomic": (
+        "tl.atomic_max(X + 511 - r, r + 99)\ntl.store(X + 512 + r, tl.load(X + r))",
+        lambda x: x[:2].copy_(R.flip(0) + 99),
+    ),
+    "an atomic after a load": (
+        "x = tl.load(X + r)\ntl.atomic_add(X + 511 - r, x)",
+        lambda x: x[0].add_(x[0].flip(0)),
+    ),
+    "a store after an exchange": (
+        "tl.atomic_cas(X + 511 - r, r * 0, r)\ntl.store(X + r, r)",
+        lambda x: x[0].copy_(R),
+    ),
+    "a scalar store over a tile": (
+        "tl.store(X + r, r)\ntl.store(X + 300, -1)",
+        lambda x: x[0].copy_(R)[300].fill_(-1),
+    ),
+    "a tile over a scalar store": ("tl.store(X + 300, -1)\ntl.store(X + r, r)", lambda x: x[0].copy_(R)),
+    "a smaller tile over a larger": (
+        "tl.store(X + r, r)\ntl.store(X + 100 + tl.arange(0, 64), -1)",
+        lambda x: x[0].copy_(R)[100:164].fill_(-1),
+    ),
+    "a square over a row": (
+        "tl.store(X + r, r)\ntl.store(X + tl.arange(0, 16)[:, None] + 16 * tl.arange(0, 32)[None, :], -1)",
+        lambda x: x[0].fill_(-1),
     ),
 }
 

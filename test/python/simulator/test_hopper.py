@@ -46,6 +46,14 @@ def test_fault_planted_in_pipeline(hopper, monkeypatch, fault, words, seed):
     assert raised.value.kind == "race"
 
 
+def test_only_a_full_wait_orders_two_bulk_stores(hopper):
+    hopper("store_twice", out := torch.zeros(64, dtype=torch.int32), 1)
+    assert out.tolist() == [2] * 64
+    with pytest.raises(sim.KernelFault, match="bulk copy") as raised:
+        hopper("store_twice", out, 0)
+    assert raised.value.kind == "race"
+
+
 @pytest.mark.parametrize("swizzle", SWIZZLES)
 def test_box_is_swizzled_and_padded(hopper, swizzle):
     tensor, columns = torch.randn(10, 24)[:, :22], swizzle // 4

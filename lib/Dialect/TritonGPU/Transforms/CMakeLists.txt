@@ -6,6 +6,7 @@ nereid_mlir_library(NereidTritonGPUTransforms
     AllocateShared.cpp
     AssertAxisFacts.cpp
     CheckIndexDivision.cpp
+    Footprints.cpp
     Hazards.cpp
     MarkUnstableLoads.cpp
     Pipeline.cpp
@@ -18,5 +19,6 @@ nereid_mlir_library(NereidTritonGPUTransforms
     ScalarizeIncrements.cpp
     StageOperands.cpp
     Staging.cpp
+    TensorStoreOrder.cpp
     UseTensorMaps.cpp
   LINK NereidAnalysis)

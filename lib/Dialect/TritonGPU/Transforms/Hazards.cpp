@@ -22,10 +22,6 @@ bool isGlobalAccess(const Effect &effect) {
 /// The layout of an access or an assertion.
 Layout layoutOf(Operation *op) { return getLayout(op->getOperand(0)); }
 
-bool variesIn(Operation *loop, Value value) {
-  return loop && loop->isAncestor(value.getParentBlock()->getParentOp());
-}
-
 bool isPerElement(Operation *op) {
   while ((op = op->getParentOp()))
     if (hasPerElementRegion(op))
@@ -38,46 +34,17 @@ bool runsInFirstThreadOnly(Operation *op) {
          (!isa<LoadOp>(op) || op->hasAttr(kLoadOnceAttr));
 }
 
-/// The terms of a sum, each with the bytes that one unit of it adds.
-using Terms = llvm::SmallMapVector<Value, int64_t, 8>;
-
-/// Splits an address at its additions. Sums wrap, so the terms add up to it modulo 2^32 elements.
-Terms splitAddress(Value pointer) {
-  constexpr size_t kMostSteps = 64;
-  Terms terms;
-  SmallVector<std::pair<Value, int64_t>> pending{{pointer, 1}};
-  for (size_t steps = 0; !pending.empty(); ++steps) {
-    auto [value, scale] = pending.pop_back_val();
-    Operation *op = steps < kMostSteps ? value.getDefiningOp() : nullptr;
-    if (auto add = dyn_cast_or_null<AddPtrOp>(op);
-        add && getElementBitWidth(add.getOffset().getType()) >= 32) {
-      pending.append({{add.getPtr(), scale},
-                      {add.getOffset(), scale * getElementBytes(getPointeeType(add.getType()))}});
-    } else if (op && (isa<arith::AddIOp, ConvertLayoutOp>(op) || getSourceMap(op))) {
-      for (Value operand : op->getOperands())
-        pending.emplace_back(operand, scale);
-    } else {
-      terms[value] += scale;
-    }
-  }
-  return terms;
-}
-
-/// The bits of the size of an aligned block that `address` covers without meeting itself, if it
-/// provably does.
-std::optional<unsigned> findSpanBits(const AxisInfo &address, unsigned elementBytes) {
-  constexpr int64_t kLongestSpan = int64_t(1) << 31;
-  if (address.exact != lowBits(address.strides.size()))
-    return std::nullopt;
-  auto strides = address.strides;
-  llvm::sort(strides);
-  int64_t span = elementBytes;
-  for (int64_t stride : strides) {
-    if (stride < span || stride > kLongestSpan)
-      return std::nullopt;
-    span += stride;
-  }
-  return span <= kLongestSpan ? std::optional(llvm::Log2_64_Ceil(span)) : std::nullopt;
+/// Whether two stores through one argument are promised to take effect in order, and might not.
+/// Two threads can meet at an address of one pointer tile if it was recomputed in another layout,
+/// or if it repeats an address and masks pick different elements.
+bool mayOvertake(Operation *earlier, Operation *later, Operation *loop) {
+  GlobalAccess first = *GlobalAccess::of(earlier);
+  GlobalAccess second = *GlobalAccess::of(later);
+  if (first.pointer.getType() != second.pointer.getType() ||
+      isPerElement(earlier) != isPerElement(later))
+    return true;
+  return first.pointer == second.pointer && isTile(first.pointer.getType()) &&
+         (first.mask || second.mask) && !variesIn(loop, first.pointer);
 }
 
 } // namespace
@@ -151,60 +118,13 @@ Summary Hazards::summarize(Operation *op) const {
   return summary;
 }
 
-/// Whether every address that both ops touch is touched by one and the same thread.
-///
-/// It is if they deal one injective pattern of offsets to the threads in the same way, and their
-/// bases are equal or lie whole blocks apart.
-bool Hazards::staysInOneThread(Operation *load, Operation *store, Operation *loop) {
-  Layout layout = layoutOf(load);
-  GlobalAccess first = *GlobalAccess::of(load);
-  GlobalAccess second = *GlobalAccess::of(store);
-  if (isPerElement(load) || isPerElement(store) || layout != layoutOf(store) ||
-      first.elementBytes() != second.elementBytes() ||
-      (layout.replicaBits() && !load->hasAttr(kLoadOnceAttr)))
-    return false;
-  const AxisInfo &one = getAxes()[first.pointer];
-  const AxisInfo &other = getAxes()[second.pointer];
-  std::optional<unsigned> spanBits = findSpanBits(one, first.elementBytes());
-  if (!spanBits || one.exact != other.exact || one.strides != other.strides)
-    return false;
-
-  // A term cancels if both have it and it is the same both times.
-
-  Terms left = splitAddress(first.pointer);
-  Terms right = splitAddress(second.pointer);
-  auto differsByBlocks = [&](const Terms &terms, const Terms &others) {
-    return llvm::all_of(terms, [&](auto term) {
-      auto [value, scale] = term;
-      const AxisInfo &info = getAxes()[value];
-      if (info.exact != lowBits(info.strides.size()))
-        return false;
-      return (others.lookup(value) == scale && !variesIn(loop, value)) ||
-             info.alignBits + log2Exact(scale) >= *spanBits;
-    });
-  };
-  return differsByBlocks(left, right) && differsByBlocks(right, left);
-}
-
-/// Stores through one pointer tile are ordered. Two threads can meet at an address if the tile was
-/// recomputed in another layout, or if it repeats an address and masks pick different elements.
-bool Hazards::mayOvertake(Operation *earlier, Operation *later, Operation *loop) {
-  GlobalAccess first = *GlobalAccess::of(earlier);
-  GlobalAccess second = *GlobalAccess::of(later);
-  if (!isTile(first.pointer.getType()) ||
-      !equalIgnoringEncoding(first.pointer.getType(), second.pointer.getType()))
-    return false;
-  if (layoutOf(earlier) != layoutOf(later))
+bool Hazards::mayMeet(Operation *earlier, Operation *later, Operation *loop) {
+  if (isPerElement(earlier) || isPerElement(later))
     return true;
-  return first.pointer == second.pointer && second.mask && !variesIn(loop, first.pointer) &&
-         !findSpanBits(getAxes()[first.pointer], first.elementBytes());
-}
-
-const AxisAnalysis &Hazards::getAxes() {
-  if (!axes)
-    axes.emplace(function,
-                 AxisAnalysis::Options{.trustTileHints = false, .ignoreOffsetWrap = true});
-  return *axes;
+  if (!footprints)
+    footprints.emplace(function);
+  return !footprints->stayInOneThread(earlier, later, loop) &&
+         !footprints->areDisjoint(earlier, later, loop);
 }
 
 bool Hazards::conflict(const Effect &earlier, const Effect &later, Operation *loop) {
@@ -227,11 +147,10 @@ bool Hazards::conflict(const Effect &earlier, const Effect &later, Operation *lo
 
   if (!isGlobalAccess(earlier) || !isGlobalAccess(later) || !earlier.roots.anyCommon(later.roots))
     return false;
-  if (is(Effect::GlobalRead, Effect::GlobalWrite))
-    return !inFirstThread() && !staysInOneThread(earlier.op, later.op, loop);
-  if (is(Effect::GlobalWrite, Effect::GlobalRead))
-    return !inFirstThread() && !staysInOneThread(later.op, earlier.op, loop);
-  return is(Effect::GlobalWrite, Effect::GlobalWrite) && mayOvertake(earlier.op, later.op, loop);
+  bool isOrdered = is(Effect::GlobalWrite, Effect::GlobalWrite)
+                       ? mayOvertake(earlier.op, later.op, loop)
+                       : earlier.kind != later.kind;
+  return isOrdered && !inFirstThread() && mayMeet(earlier.op, later.op, loop);
 }
 
 } // namespace mlir::triton::gpu

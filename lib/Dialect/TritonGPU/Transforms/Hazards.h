@@ -2,7 +2,8 @@
 
 #pragma once
 
-#include "triton/Analysis/AxisInfo.h"
+#include "Footprints.h"
+
 #include "triton/Analysis/PointerRoots.h"
 
 namespace mlir::triton::gpu {
@@ -14,7 +15,6 @@ struct Effect {
     SharedWrite,
     GlobalRead,
     GlobalWrite,
-    /// A global access that is ordered only by fences.
     GlobalAtomic,
     /// Must come after all earlier global accesses, or before all later ones.
     Release,
@@ -54,14 +54,13 @@ public:
   bool conflict(const Effect &earlier, const Effect &later, Operation *loop);
 
 private:
-  bool staysInOneThread(Operation *load, Operation *store, Operation *loop);
-  bool mayOvertake(Operation *earlier, Operation *later, Operation *loop);
-  const AxisAnalysis &getAxes();
+  /// Whether two threads may touch one address through these global accesses.
+  bool mayMeet(Operation *earlier, Operation *later, Operation *loop);
 
   FuncOp function;
   PointerRoots roots;
   /// Few kernels read what they write, so this is computed on demand.
-  std::optional<AxisAnalysis> axes;
+  std::optional<Footprints> footprints;
 };
 
 } // namespace mlir::triton::gpu

@@ -1,4 +1,5 @@
 #include "Staging.h"
+#include "TensorStoreOrder.h"
 
 #include "triton/Analysis/PointerRoots.h"
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
@@ -21,6 +22,13 @@ bool hasBulkReduction(DescriptorReduceKind kind, Type element) {
          (element.isInteger(64) && (kind != Add || element.isUnsignedInteger()));
 }
 
+/// Whether `descriptor` has not passed through a loop, a branch or a select.
+bool isDirect(Value descriptor) {
+  auto argument = dyn_cast<BlockArgument>(descriptor);
+  return argument ? isa<FuncOp>(argument.getOwner()->getParentOp())
+                  : isa<MakeTensorDescOp>(descriptor.getDefiningOp());
+}
+
 bool mayPadWithNan(Value descriptor) {
   if (auto made = descriptor.getDefiningOp<MakeTensorDescOp>())
     return made.getPadding() == PaddingOption::NaN;
@@ -30,35 +38,9 @@ bool mayPadWithNan(Value descriptor) {
   return !padding || !padding.getValue().isZero();
 }
 
-class Selector {
-public:
-  explicit Selector(FuncOp function);
+using Descriptor = TypedValue<TensorDescType>;
 
-  bool suitsTensorMap(TypedValue<TensorDescType> descriptor) const;
-  /// Whether a tensor map, whose accesses no barrier orders, keeps all the order that is promised.
-  bool needsNoOrder(Value descriptor) const;
-
-private:
-  PointerRoots roots;
-  PointerRoots::Set written, read;
-  bool hasExplicitOrder = false;
-};
-
-Selector::Selector(FuncOp function)
-    : roots(function), written(roots.writtenIn(function)), read(written.size()) {
-  function.walk([&](Operation *op) {
-    if (isa<LoadOp, AtomicRMWOp, AtomicCASOp, DescriptorLoadOp, DescriptorGatherOp>(op))
-      read |= roots.of(op->getOperand(0));
-    hasExplicitOrder |= isa<BarrierOp>(op) || releasesProgram(op) || acquiresForProgram(op);
-  });
-}
-
-bool Selector::needsNoOrder(Value descriptor) const {
-  PointerRoots::Set own = roots.of(descriptor);
-  return !hasExplicitOrder && !(own.anyCommon(written) && own.anyCommon(read));
-}
-
-bool Selector::suitsTensorMap(TypedValue<TensorDescType> descriptor) const {
+bool suitsTensorMap(Descriptor descriptor) {
   RankedTensorType block = descriptor.getType().getBlockType();
   Type element = block.getElementType();
   // The hardware has no NaN to pad 8-bit floats with.
@@ -74,7 +56,34 @@ bool Selector::suitsTensorMap(TypedValue<TensorDescType> descriptor) const {
   });
 }
 
-void rewriteAccess(Operation *access, Value map) {
+/// The arguments whose accesses need an order that tensor maps cannot keep. No barrier orders a
+/// tensor copy, and only its own thread can wait for it, which suffices among tensor stores alone.
+PointerRoots::Set findOrderedRoots(FuncOp function, const PointerRoots &roots) {
+  PointerRoots::Set written = roots.writtenIn(function);
+  PointerRoots::Set usedOtherwise(written.size());
+  bool hasExplicitOrder = false;
+  function.walk([&](Operation *op) {
+    hasExplicitOrder |= isa<BarrierOp>(op) || releasesProgram(op) || acquiresForProgram(op);
+    if (isa<DescriptorStoreOp, DescriptorReduceOp>(op)) {
+      auto descriptor = cast<Descriptor>(op->getOperand(0));
+      if (!isDirect(descriptor) || !suitsTensorMap(descriptor))
+        usedOtherwise |= roots.of(descriptor);
+    } else if (GlobalAccess::of(op) ||
+               isa<DescriptorLoadOp, DescriptorGatherOp, DescriptorScatterOp>(op)) {
+      usedOtherwise |= roots.of(op->getOperand(0));
+    }
+  });
+  // A descriptor that may point into either of two arguments takes the other along.
+  PointerRoots::Set ordered = hasExplicitOrder ? written.set() : written & usedOtherwise;
+  for (size_t known = 0; std::exchange(known, ordered.count()) != ordered.count();)
+    function.walk([&](MakeTensorDescOp made) {
+      if (roots.of(made).anyCommon(ordered))
+        ordered |= roots.of(made) & written;
+    });
+  return ordered;
+}
+
+void rewriteAccess(Operation *access, Value map, bool waits) {
   ImplicitLocOpBuilder builder(access->getLoc(), access);
   if (auto load = dyn_cast<DescriptorLoadOp>(access)) {
     load.replaceAllUsesWith(
@@ -87,24 +96,32 @@ void rewriteAccess(Operation *access, Value map) {
     LocalStoreOp::create(builder, tile, view);
     auto update = dyn_cast<DescriptorReduceOp>(access);
     TensorStoreOp::create(builder, map, access->getOperands().drop_front(2), view,
-                          update ? update.getKindAttr() : DescriptorReduceKindAttr());
+                          update ? update.getKindAttr() : DescriptorReduceKindAttr(), waits);
   }
   access->erase();
 }
 
 void useTensorMaps(FuncOp function) {
-  SmallVector<TypedValue<TensorDescType>> descriptors;
+  SmallVector<Descriptor> descriptors;
   for (Value argument : function.getArguments())
-    if (auto descriptor = dyn_cast<TypedValue<TensorDescType>>(argument))
+    if (auto descriptor = dyn_cast<Descriptor>(argument))
       descriptors.push_back(descriptor);
   size_t numParameters = descriptors.size();
   function.walk([&](MakeTensorDescOp made) { descriptors.push_back(made.getResult()); });
   if (descriptors.empty())
     return;
-  Selector selector(function);
-  SmallVector<bool> isChosen = llvm::map_to_vector(descriptors, [&](auto descriptor) {
-    return selector.suitsTensorMap(descriptor) && selector.needsNoOrder(descriptor);
+  PointerRoots roots(function);
+  PointerRoots::Set ordered = findOrderedRoots(function, roots);
+  SmallVector<bool> isChosen = llvm::map_to_vector(descriptors, [&](Descriptor descriptor) {
+    return suitsTensorMap(descriptor) && !roots.of(descriptor).anyCommon(ordered);
   });
+  SmallVector<Operation *> stores;
+  function.walk([&](Operation *op) {
+    if (isa<DescriptorStoreOp, DescriptorReduceOp>(op) &&
+        !roots.of(op->getOperand(0)).anyCommon(ordered))
+      stores.push_back(op);
+  });
+  DenseSet<Operation *> waiting = findWaitingStores(stores, roots);
 
   OpBuilder builder(function.getContext());
   SmallVector<Attribute> parameters(numParameters, builder.getUnitAttr());
@@ -129,7 +146,7 @@ void useTensorMaps(FuncOp function) {
       parameters[index] = TypeAttr::get(type);
     }
     for (Operation *access : accesses)
-      rewriteAccess(access, map);
+      rewriteAccess(access, map, waiting.contains(access));
     if (made)
       made.erase();
     else

@@ -66,6 +66,22 @@ KERNEL pipeline(const int *in, int *out, int tiles, int fault) {
   }
 }
 
+/// Stores ones and then twos to the same place. The first store has only been read, unless `lands`.
+KERNEL store_twice(int *out, int lands) {
+  __shared__ alignas(128) int values[64];
+  for (int value = 1; value <= 2 && threadIdx.x == 0; ++value) {
+    for (int &each : values)
+      each = value;
+    ptx::fence_proxy_async(ptx::space_shared);
+    ptx::cp_async_bulk(ptx::space_global, ptx::space_shared, out, values, 256);
+    ptx::cp_async_bulk_commit_group();
+    if (lands)
+      ptx::cp_async_bulk_wait_group(ptx::n32_t<0>());
+    else
+      ptx::cp_async_bulk_wait_group_read(ptx::n32_t<0>());
+  }
+}
+
 struct alignas(64) TensorMap {
   char bytes[128];
 };

@@ -96,6 +96,9 @@ def TTG_TensorCopyOp : TTG_Op<"tensor_copy"> {
 def TTG_TensorStoreOp : TTG_Op<"tensor_store"> {
   let summary = "Writes a block from shared memory, or with `kind` combines it with what is there";
   let description = [{
+    It is over once the block has been read, and may land later. With `waits`, it starts only when all
+    earlier tensor stores have landed.
+
     ```mlir
     ttg.tensor_store %map[%i, %j], %v
         : !ttg.view<tensor<128x64xf16>> -> !ttg.tensor_map<tensor<128x64xf16>>
@@ -103,7 +106,7 @@ def TTG_TensorStoreOp : TTG_Op<"tensor_store"> {
   }];
   let arguments = (ins Arg<TTG_TensorMapType, "", [MemWrite<GlobalMemory>]>:$map,
                        Variadic<I32>:$indices, readView:$view,
-                       OptionalAttr<TT_DescriptorReduceKind>:$kind);
+                       OptionalAttr<TT_DescriptorReduceKind>:$kind, UnitAttr:$waits);
   let assemblyFormat = [{
     $map `[` $indices `]` `,` $view attr-dict `:` qualified(type($view)) `->` qualified(type($map))
   }];
