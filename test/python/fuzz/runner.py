@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 import triton
+from triton.backends.nvidia.driver import CudaDriver
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 from . import facts, oracle
@@ -23,6 +24,8 @@ IMPORTS = "import triton\nimport triton.language as tl\n\n\n"
 @dataclass(frozen=True)
 class Failure:
     message: str
+    #: Whether it has left the GPU unusable for the rest of the process.
+    is_sticky: bool = False
 
     @property
     def kind(self):
@@ -32,9 +35,22 @@ class Failure:
         return re.sub(r"\S*/\S*|\b0x\w+|\d+|\b(?:in|out)_\w+", "", line)[:70]
 
 
+def uses_gpu():
+    return CudaDriver.is_active()
+
+
+def device_is_usable():
+    try:
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+    except RuntimeError:
+        return False
+    return True
+
+
 def choose_target(seed):
     """Half the seeds simulate an H100 and most others an A100, each with its own order of warps. A GPU runs all."""
-    if triton.runtime.driver.default.get_active_torch_device().type == "cpu":
+    if not uses_gpu():
         os.environ["TRITON_SIMULATE"] = "sm_90" if seed % 2 else "sm_89" if seed % 16 == 14 else "sm_80"
         os.environ["TRITON_SIM_SEED"] = str(seed)
     triton.knobs.refresh_knobs()
@@ -66,20 +82,18 @@ def check(program, expected, folder, check_facts=False):
     device = triton.runtime.driver.active.get_active_torch_device()
     tensors = make_tensors(program, device)
     arguments = make_arguments(program, tensors)
-    if device.type == "cuda":
-        triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.int8, device=device))
     try:
         kernel, grid, options = load_kernel(program.source(), folder), (program.grid,), program.options
         if check_facts:
             options = facts.with_facts_asserted(kernel, grid, arguments, options, folder)
         kernel[grid](*arguments, **options)
+        results = {name: tensors[name].cpu() for name in expected}
     except Exception as error:
         if isinstance(error, triton.OutOfResources) or "each thread would hold" in str(error):
             return "too large"
-        return Failure(f"{type(error).__name__}: {error}")
+        return Failure(f"{type(error).__name__}: {error}", is_sticky=not device_is_usable())
     for name, want in expected.items():
-        got = tensors[name].cpu()
-        got = (got.double() if want.dtype.exact else got).numpy()
+        got = (results[name].double() if want.dtype.exact else results[name]).numpy()
         if (wrong := np.flatnonzero(got != want.data)).size:
             first = wrong[0]
             return Failure(
@@ -118,8 +132,8 @@ def _has_no_endless_loop(program):
     return all(f"{counter} += 1" in program.body for counter in re.findall(r"while (\w+)", program.body))
 
 
-def shrink(program, failure, folder):
-    """The smallest program found that fails as `program` does, and its failure."""
+def shrink(program, failure, folder, **checks):
+    """Yields ever smaller programs that fail as `program` does, each with its failure."""
     position, shrunk = 0, False
     while True:
         candidates = list(_smaller_programs(program))
@@ -128,17 +142,20 @@ def shrink(program, failure, folder):
                 expected = candidate.evaluate() if _has_no_endless_loop(candidate) else None
             except (oracle.Unspecified, NameError, SyntaxError):
                 continue
-            found = expected is not None and check(candidate, expected, folder)
+            found = expected is not None and check(candidate, expected, folder, **checks)
+            if isinstance(found, Failure) and found.is_sticky:
+                return
             if isinstance(found, Failure) and found.kind == failure.kind:
                 program, failure, position, shrunk = candidate, found, index, True
+                yield program, failure
                 break
         else:
             if not shrunk:
-                return program, failure
+                return
             position, shrunk = 0, False
 
 
-def describe(program, failure):
+def describe(program, failure=None):
     scalars = {name: value for name, value in program.scalars.items() if name in program.parameters}
     launch = f"seed {program.seed}, grid ({program.grid},), {program.options}, {scalars}"
-    return f"{launch}\n{program.source()}\n{failure.message}"
+    return f"{launch}\n{program.source()}\n{failure.message if failure else ''}"

@@ -47,7 +47,8 @@ def test_a_failure_is_found_and_shrunk(all_checks, tmp_path, monkeypatch):
     program = replace(program, statements=(Statement("if pid < 2:", (planted,)), *program.statements))
     failure = runner.check(program, program.evaluate(), tmp_path)
     assert failure.kind == "wrong result"
-    assert runner.shrink(program, failure, tmp_path)[0].statements == (planted,)
+    *_, (smallest, _) = runner.shrink(program, failure, tmp_path)
+    assert smallest.statements == (planted,)
 
 
 @pytest.mark.filterwarnings("ignore::SyntaxWarning")
