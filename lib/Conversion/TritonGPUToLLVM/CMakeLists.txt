@@ -16,6 +16,7 @@ nereid_mlir_library(NereidTritonGPUToLLVM
     InlinePTX.cpp
     Lookups.cpp
     Lowering.cpp
+    Parameters.cpp
     PrintAndAssert.cpp
     Reduce.cpp
     RegisterGroups.cpp

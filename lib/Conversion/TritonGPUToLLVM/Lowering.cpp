@@ -1,5 +1,6 @@
 #include "Lowering.h"
 
+#include "Parameters.h"
 #include "Threads.h"
 
 #include "triton/Analysis/CheckLayouts.h"
@@ -14,8 +15,8 @@ namespace mlir::triton::gpu {
 
 Lowering::Lowering(FuncOp source, Emitter &emit)
     : emit(emit), launch(source), axes(source, {.trustTileHints = false}) {
-  for (auto [argument, parameter] : llvm::zip(source.getArguments(), emit.kernel.getArguments()))
-    scalars[argument] = parameter;
+  for (auto [argument, value] : llvm::zip(source.getArguments(), readParameters(emit, source)))
+    scalars[argument] = value;
 }
 
 Value Lowering::get(Value value, Bits offset) {
@@ -174,35 +175,13 @@ void Lowering::lower(Operation *op) {
 
 namespace {
 
-LLVM::LLVMFuncOp declareKernel(FuncOp function) {
-  OpBuilder builder(function);
-  auto type = LLVM::LLVMFunctionType::get(
-      LLVM::LLVMVoidType::get(builder.getContext()),
-      llvm::map_to_vector(function.getArgumentTypes(), convertElementType));
-  auto kernel = LLVM::LLVMFuncOp::create(builder, function.getLoc(), function.getName(), type);
-  kernel->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), builder.getUnitAttr());
-  kernel->setAttr(NVVM::NVVMDialect::getReqntidAttrName(),
-                  builder.getDenseI32ArrayAttr(int32_t(Launch(function).numThreads())));
-  for (auto [index, parameter] : llvm::enumerate(function.getArgumentTypes())) {
-    if (!isa<TensorMapType>(parameter))
-      continue;
-    // A tensor map is passed by value, and used where it lies.
-    kernel.setArgAttr(
-        index, LLVM::LLVMDialect::getByValAttrName(),
-        TypeAttr::get(LLVM::LLVMArrayType::get(builder.getI8Type(), kTensorMapBytes)));
-    kernel.setArgAttr(index, LLVM::LLVMDialect::getAlignAttrName(), builder.getI32IntegerAttr(64));
-    kernel.setArgAttr(index, NVVM::NVVMDialect::getGridConstantAttrName(), builder.getUnitAttr());
-  }
-  kernel.addEntryBlock(builder);
-  return kernel;
-}
-
 struct LowerToLLVM : impl::LowerToLLVMPassBase<LowerToLLVM> {
   void runOnOperation() override {
     if (failed(checkLayouts(getOperation())))
       return signalPassFailure();
     for (FuncOp function : llvm::make_early_inc_range(getOperation().getOps<FuncOp>())) {
-
+      if (failed(checkParameters(function)))
+        return signalPassFailure();
       Emitter emit(declareKernel(function), Launch(function).target);
       try {
         Lowering(function, emit).lowerBlock(function.getBody().front());

@@ -162,17 +162,17 @@ void copyTile(Warp &warp, unsigned lane, const Operand *tensor, const Operand *s
   transfer.type = map.elementType();
   transfer.flushesSubnormals = map.flushesSubnormals();
   uint64_t nan = lowBits(8 * elementBytes - 1);
-  for (size_t byte = 0; map.fillsWithNan && byte < chunkBytes; byte += elementBytes)
+  for (size_t byte = 0; map.fillsWithNan() && byte < chunkBytes; byte += elementBytes)
     std::memcpy(transfer.fill.data() + byte, &nan, elementBytes);
 
   uint32_t begin = std::clamp<int64_t>(-firstByte, 0, rowBytes);
-  uint32_t end = std::clamp<int64_t>(map.shape[0] * elementBytes - firstByte, 0, rowBytes);
+  uint32_t end = std::clamp<int64_t>(map.size(0) * elementBytes - firstByte, 0, rowBytes);
   for (uint64_t row = 0; row < rows; ++row) {
     uint64_t address = map.address + firstByte;
     bool isInside = true;
     for (uint64_t axis = 1, rest = row; axis < rank; rest /= extent[axis++]) {
       uint64_t coordinate = corner[axis] + rest % extent[axis] * map.elementStrides[axis];
-      isInside &= coordinate < map.shape[axis];
+      isInside &= coordinate < map.size(axis);
       address += coordinate * map.strides[axis - 1];
     }
     transfer.moveRow(address, rowBytes, begin, isInside ? end : 0);

@@ -40,6 +40,10 @@ void runReplace(Warp &warp, const Instruction &instruction) {
             locate(warp, lane, instruction.space, address, map.size(), Intent::Read))
       std::memcpy(map.data(), bytes, map.size());
     uint64_t value = warp.get(instruction.operands[2], lane);
+    if (instruction.mode == offsetof(TensorMap, fill))
+      value <<= TensorMap::nanFillBit;
+    if (instruction.mode - offsetof(TensorMap, sizesLessOne) < sizeof(TensorMap::sizesLessOne))
+      --value;
     std::memcpy(map.data() + instruction.mode, &value, instruction.count);
     writeMap(warp, 1U << lane, instruction.space, address, map.data());
   }
@@ -54,10 +58,10 @@ void decodeReplace(Decoder &decoder) {
   };
   constexpr Field fields[] = {
       {offsetof(TensorMap, address), 8, 0},        {offsetof(TensorMap, strides), 8, 4},
-      {offsetof(TensorMap, shape), 4, 5},          {offsetof(TensorMap, box), 4, 5},
+      {offsetof(TensorMap, sizesLessOne), 4, 5},   {offsetof(TensorMap, box), 4, 5},
       {offsetof(TensorMap, elementStrides), 4, 5}, {offsetof(TensorMap, rankLessOne), 4, 0},
       {offsetof(TensorMap, elementKind), 4, 0},    {offsetof(TensorMap, interleave), 4, 0},
-      {offsetof(TensorMap, swizzleMode), 4, 0},    {offsetof(TensorMap, fillsWithNan), 4, 0}};
+      {offsetof(TensorMap, swizzleMode), 4, 0},    {offsetof(TensorMap, fill), 4, 0}};
   Field field = fields[decoder.takeOneOf({"global_address", "global_stride", "global_dim",
                                           "box_dim", "element_stride", "rank", "elemtype",
                                           "interleave_layout", "swizzle_mode", "fill_mode"})];
@@ -104,9 +108,9 @@ std::string TensorMap::findProblem() const {
   if (rankLessOne >= maxRank)
     return "its rank is not from 1 to 5";
   if (elementKind >= std::size(elementTypes) || swizzleMode > 3 || interleave != 0 ||
-      fillsWithNan > 1)
+      fill > 1U << nanFillBit)
     return "its element type, swizzle, interleave or fill is not supported";
-  if (fillsWithNan && !isFloat(elementType()))
+  if (fillsWithNan() && !isFloat(elementType()))
     return "only floats can be filled with NaN";
   if (address % chunkBytes)
     return "its address is not a multiple of 16";
@@ -137,12 +141,12 @@ std::array<std::byte, 128> encodeTensorMap(const TiledTensor &tensor) {
                         ? elementKindOfDataType[tensor.dataType]
                         : UINT32_MAX;
   map.swizzleMode = tensor.swizzle;
-  map.fillsWithNan = tensor.outOfBoundsFill;
+  map.fill = tensor.outOfBoundsFill << TensorMap::nanFillBit;
   std::string problem = map.findProblem();
   for (unsigned axis = 0; problem.empty() && axis < tensor.rank; ++axis) {
     if (tensor.shape[axis] == 0 || tensor.shape[axis] > 1ULL << 32)
       problem = "a dimension is not from 1 to 2^32";
-    map.shape[axis] = std::min<uint64_t>(tensor.shape[axis], UINT32_MAX);
+    map.sizesLessOne[axis] = std::min<uint64_t>(tensor.shape[axis], UINT32_MAX) - 1;
   }
   if (!problem.empty())
     throw std::invalid_argument("cannot make a tensor map: " + problem);

@@ -1,4 +1,5 @@
-// The simulator's own form of the opaque 128-byte tensor map.
+// The simulator's form of the 128-byte tensor map. Its address, fill and sizes lie where the code
+// from `ptxas` for `tensormap.replace` puts them, as kernels read those. The rest is its own.
 
 #pragma once
 
@@ -17,26 +18,29 @@ constexpr uint32_t swizzle(uint32_t address, uint32_t lineBytes) {
   return address ^ (address >> 3 & (lineBytes - chunkBytes));
 }
 
-/// Fields hold the values that `tensormap.replace` takes, so any of them can be wrong.
+/// `tensormap.replace` checks nothing, so any field can be wrong.
 struct TensorMap {
   static constexpr unsigned maxRank = 5;
+  static constexpr unsigned nanFillBit = 15;
 
   uint64_t address;
-  std::array<uint64_t, maxRank - 1> strides;
-  std::array<uint32_t, maxRank> shape;
+  uint32_t fill;
   std::array<uint32_t, maxRank> box;
+  std::array<uint32_t, maxRank> sizesLessOne;
   std::array<uint32_t, maxRank> elementStrides;
+  std::array<uint64_t, maxRank - 1> strides;
   uint32_t rankLessOne;
   uint32_t elementKind;
   uint32_t interleave;
   uint32_t swizzleMode;
-  uint32_t fillsWithNan;
   std::array<uint32_t, 2> unused;
 
   /// Empty if the map is valid, which the other functions need.
   std::string findProblem() const;
 
   Type elementType() const;
+  uint32_t size(unsigned axis) const { return sizesLessOne[axis] + 1; }
+  bool fillsWithNan() const { return fill != 0; }
   bool flushesSubnormals() const { return elementKind == 8 || elementKind == 12; }
   uint32_t lineBytes() const { return chunkBytes << swizzleMode; }
 };

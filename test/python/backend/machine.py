@@ -3,6 +3,16 @@
 import numpy as np
 
 import triton
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource
+
+
+def build(kernel, capability, types, constants, **options):
+    """Compile for a GPU. Parameters that are in neither dict are i32; pointers and integers are multiples of 16."""
+    signature = {name: "constexpr" if name in constants else types.get(name, "i32") for name in kernel.arg_names}
+    hints = {(at,): [["tt.divisibility", 16]] for at, kind in enumerate(signature.values()) if kind[0] in "*i"}
+    source = ASTSource(kernel, signature, constants, hints)
+    return triton.compile(source, target=GPUTarget("cuda", capability, 32), options=options)
 
 
 def counted(kernel, grid, *args, **options):

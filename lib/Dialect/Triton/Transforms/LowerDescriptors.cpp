@@ -60,6 +60,8 @@ LogicalResult expandParameter(FuncOp function, unsigned index) {
                     kAlignmentBytes * 8 / std::max(8U, getElementBitWidth(desc.getBlockType())));
   if (auto divisor = function.getArgAttrOfType<IntegerAttr>(index, kRowDivisibilityAttr))
     setDivisibility(fields.shape.back(), divisor.getInt());
+  if (Attribute rank = function.getArgAttr(index, kInTensorMapAttr))
+    function.setArgAttr(index + 1, kInTensorMapAttr, rank);
 
   SmallVector<Value> values = {fields.base};
   for (Value size : fields.shape)

@@ -2,6 +2,7 @@
 #include "TensorStoreOrder.h"
 
 #include "triton/Analysis/PointerRoots.h"
+#include "triton/Dialect/Triton/Transforms/Passes.h"
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
 
 namespace mlir::triton::gpu {
@@ -40,6 +41,16 @@ bool mayPadWithNan(Value descriptor) {
 
 using Descriptor = TypedValue<TensorDescType>;
 
+/// PyTorch's C++ wrapper makes the map of a parameter itself, and swizzles rows of these lengths
+/// even in a block that has too few of them for the pattern.
+bool mayComeWithAnotherSwizzle(Descriptor descriptor) {
+  RankedTensorType block = descriptor.getType().getBlockType();
+  nereid::BoxLayout layout = getBoxLayout(TensorMapType::get(block.getContext(), block));
+  int64_t rowBytes = block.getShape().back() * layout.elementBytes;
+  return isa<BlockArgument>(descriptor) && block.getRank() > 1 && rowBytes >= 32 &&
+         rowBytes <= 128 && layout.swizzleMode() == 0;
+}
+
 bool suitsTensorMap(Descriptor descriptor) {
   RankedTensorType block = descriptor.getType().getBlockType();
   Type element = block.getElementType();
@@ -47,7 +58,8 @@ bool suitsTensorMap(Descriptor descriptor) {
   bool mayNeedNan = element.isFloat(8) && mayPadWithNan(descriptor);
   if (block.getRank() > kMostDimensions || mayNeedNan || descriptor.use_empty() ||
       block.getShape().back() * getElementBytes(descriptor.getType().getSignlessBlockType()) <
-          kShortestRowBytes)
+          kShortestRowBytes ||
+      mayComeWithAnotherSwizzle(descriptor))
     return false;
   return llvm::all_of(descriptor.getUsers(), [&](Operation *user) {
     auto update = dyn_cast<DescriptorReduceOp>(user);
@@ -128,8 +140,13 @@ void useTensorMaps(FuncOp function) {
   Value scratch;
   unsigned numMade = 0;
   for (auto [index, descriptor] : llvm::enumerate(descriptors)) {
-    if (!isChosen[index])
+    if (!isChosen[index]) {
+      auto rank = int32_t(descriptor.getType().getBlockType().getRank());
+      if (index < numParameters && rank <= int32_t(kMostDimensions))
+        function.setArgAttr(cast<BlockArgument>(descriptor).getArgNumber(), kInTensorMapAttr,
+                            builder.getI32IntegerAttr(rank));
       continue;
+    }
     auto type = TensorMapType::get(builder.getContext(), descriptor.getType().getBlockType());
     SmallVector<Operation *> accesses(descriptor.getUsers());
     auto made = descriptor.getDefiningOp<MakeTensorDescOp>();

@@ -13,6 +13,10 @@ constexpr int64_t kMaxKernelOps = 250'000;
 /// The deepest that calls, and regions, may nest.
 constexpr int kMaxNesting = 256;
 
+/// On a descriptor parameter, and then on the first of its fields: the launch passes it as a tensor
+/// map. The value is its rank.
+constexpr llvm::StringLiteral kInTensorMapAttr = "tt.in_tensor_map";
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "triton/Dialect/Triton/Transforms/Passes.h.inc"
