@@ -53,6 +53,7 @@ const Support &Support::get() {
                           .descriptorKey = module.attr("descriptor_key"),
                           .producerStream = module.attr("producer_stream"),
                           .storageOf = module.attr("storage_of"),
+                          .copyToHost = module.attr("copy_to_host"),
                           .refuseUnreachable = module.attr("refuse_unreachable"),
                           .valueName = own(PyUnicode_InternFromString("value"))};
   }

@@ -26,7 +26,7 @@ struct Support {
   static const Support &get();
 
   py::object constexprType, kindOf, locate, dtypeOf, descriptorKey, producerStream, storageOf,
-      refuseUnreachable;
+      copyToHost, refuseUnreachable;
   py::object valueName;
 };
 

@@ -25,11 +25,31 @@ Launcher::Launcher(std::shared_ptr<runtime::Device> device,
     : device(std::move(device)), function(std::move(function)), slots(std::move(slots)),
       makeScratch(std::move(makeScratch)), explainFailure(std::move(explainFailure)) {}
 
+bool Launcher::launchOnHostCopies(const runtime::Grid &grid, Objects args) const {
+  py::list given;
+  for (py::handle arg : args)
+    given.append(arg);
+  py::object copies = Support::get().copyToHost(given);
+  if (copies.is_none())
+    return false;
+  py::tuple onHost = copies.attr("args");
+  try {
+    launch(grid, 0, {PySequence_Fast_ITEMS(onHost.ptr()), onHost.size()}, {});
+  } catch (const std::exception &) {
+    copies.attr("copy_back")();
+    throw;
+  }
+  copies.attr("copy_back")();
+  return true;
+}
+
 void Launcher::launch(const runtime::Grid &grid, runtime::Stream stream, Objects args,
                       std::span<const TensorFacts> known) const {
   if (args.size() != slots.size())
     throw py::type_error(py::str("the kernel takes {} arguments, constants included, but got {}")
                              .format(slots.size(), args.size()));
+  if (device->checksAccesses() && launchOnHostCopies(grid, args))
+    return;
   Packer packer(*device, stream, known);
   for (size_t index = 0; index < slots.size(); ++index)
     packer.pack(slots[index], args[index]);

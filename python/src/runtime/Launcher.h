@@ -32,6 +32,9 @@ public:
   void forEachReference(auto) const {}
 
 private:
+  /// If the simulator is given tensors that are on a GPU, launches on copies and returns true.
+  bool launchOnHostCopies(const runtime::Grid &grid, Objects args) const;
+
   std::shared_ptr<runtime::Device> device;
   std::shared_ptr<runtime::Function> function;
   std::vector<Slot> slots;

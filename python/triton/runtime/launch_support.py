@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Any, NoReturn
 
 from ..language import constexpr
+from .host_copies import copy_to_host
 from .memory import Storage, address_of, dtype_of, host_storage, producer_stream
 from .specialization import descriptor_traits, kind_of
 
 __all__ = [
     "constexpr",
+    "copy_to_host",
     "descriptor_key",
     "dtype_of",
     "kind_of",

@@ -90,11 +90,11 @@ def host_storage(tensor: Any) -> Storage | None:
         return storage and storage._replace(element_size=element_size(tensor.dtype))
     if hasattr(tensor, "untyped_storage"):
         if tensor.device.type != "cpu":
-            raise ValueError(f"is on {tensor.device}, but the simulator takes tensors on the CPU")
+            raise ValueError(f"is on {tensor.device}, but the simulator takes tensors on the CPU or a GPU")
         whole = tensor.untyped_storage()
         return Storage(whole.data_ptr(), whole.nbytes(), tensor.element_size(), True)
     if hasattr(tensor, "__cuda_array_interface__"):
-        raise ValueError("is on a GPU, but the simulator takes arrays on the CPU")
+        raise ValueError("is on a GPU, from where the simulator copies only PyTorch's tensors")
     if (interface := array_interface(tensor)) is None:
         return _mapping_around(address_of(tensor) if hasattr(tensor, "data_ptr") else tensor)
     begin, size = _array_extent(interface)
