@@ -63,9 +63,8 @@ unsigned getSharedBytes(Operation *op) {
 }
 
 unsigned getSharedAlignment(Operation *op) {
-
   // The hardware's swizzles go by the absolute address, and repeat after eight rows.
-  if (isa<AllocOp>(op) && Launch(op).target.hasWgmma)
+  if (isa<AllocOp>(op) && Launch(op).target.hasTma)
     return std::clamp(std::bit_floor(getSharedBytes(op)), kBankRowBytes, 8 * kBankRowBytes);
   return isa<AllocOp, MakeTensorMapOp>(op) ? kBankRowBytes : kScratchAlignment;
 }

@@ -13,25 +13,25 @@ namespace {
 /// A kernel must ask for more shared memory than this.
 constexpr uint32_t defaultSharedLimit = 48 * 1024;
 
-/// Modules that nothing uses any more. Unloading one spoils a CUDA graph that is being captured,
-/// and the garbage collector frees kernels at any moment, so they wait here for a launch outside a
-/// capture.
+/// Modules that nothing uses any more. Unloading one may wait for the whole device and spoil a CUDA
+/// graph that is being captured, and the garbage collector frees kernels at any moment. So they
+/// wait here for the first launch of another kernel, whose loading has had the same effects.
 class RetiredModules {
 public:
   void add(cuda::Module module) {
     std::scoped_lock lock(mutex);
     modules.push_back(module);
-    hasAny = true;
   }
 
   /// The context that loaded them must be current.
   void unload(const cuda::Api &api) {
-    if (!hasAny.load(std::memory_order_relaxed)) [[likely]]
+    std::vector<cuda::Module> unused = take();
+    if (unused.empty())
       return;
     // Otherwise a capture by another thread would forbid this one's calls too.
     int mode = cuda::streamCaptureModeRelaxed;
     api.check(api.threadExchangeStreamCaptureMode(&mode), "cuThreadExchangeStreamCaptureMode");
-    for (cuda::Module module : take())
+    for (cuda::Module module : unused)
       api.moduleUnload(module); // If the context is lost, the launch will say so.
     api.check(api.threadExchangeStreamCaptureMode(&mode), "cuThreadExchangeStreamCaptureMode");
   }
@@ -39,13 +39,11 @@ public:
 private:
   std::vector<cuda::Module> take() {
     std::scoped_lock lock(mutex);
-    hasAny = false;
     return std::exchange(modules, {});
   }
 
   std::mutex mutex;
   std::vector<cuda::Module> modules;
-  std::atomic<bool> hasAny = false;
 };
 
 struct Gpu {
@@ -129,9 +127,10 @@ public:
     int captureStatus = 0;
     if (stream != 0) // The default stream cannot be captured.
       api.check(api.streamIsCapturing(stream, &captureStatus), "cuStreamIsCapturing");
+    bool isFirst = !hasRun.load(std::memory_order_relaxed) && !hasRun.exchange(true);
     if (captureStatus != 0)
       staysLoaded = true;
-    else if (scope.isPrimary)
+    else if (isFirst && scope.isPrimary)
       gpu.retired->unload(api);
     cuda::LaunchConfig shaped = config;
     shaped.grid = grid;
@@ -152,6 +151,7 @@ private:
   /// A CUDA graph may launch the kernel at any later time, or it is in a context of the program's
   /// own, which takes its modules along when it is destroyed.
   std::atomic<bool> staysLoaded = false;
+  std::atomic<bool> hasRun = false;
 };
 
 class CudaDevice final : public Device {

@@ -34,6 +34,7 @@ enum Operation : uint8_t {
 constexpr unsigned operationMask = 0xff;
 constexpr unsigned propagatesNan = 0x100;
 constexpr unsigned xorsSigns = 0x200;
+constexpr unsigned choosesOfThree = 0x400;
 
 template <typename T>
 T minimum(T a, T b) {
@@ -97,7 +98,8 @@ double evaluate(const Instruction &instruction, double a, double b, double c) {
   case Tanh:
     return std::tanh(a);
   default:
-    return choose(instruction.mode, a, b);
+    a = choose(instruction.mode, a, b);
+    return instruction.mode & choosesOfThree ? choose(instruction.mode, a, c) : a;
   }
 }
 
@@ -114,8 +116,9 @@ uint64_t evaluateBits(const Instruction &instruction, const Sources &in) {
   if (instruction.mode == Copysign)
     return (in[0] & sign) | (in[1] & ~sign);
 
-  double result = evaluate(instruction, decodeFloat(flush(in[0]), type),
-                           decodeFloat(flush(in[1]), type), decodeFloat(flush(in[2]), type));
+  double result = evaluate(instruction, decodeFloat(flush(in[0]), instruction.sourceType),
+                           decodeFloat(flush(in[1]), instruction.secondSourceType),
+                           decodeFloat(flush(in[2]), type));
   if (instruction.saturates)
     result = result > 0 ? std::min(result, 1.0) : 0;
   if (instruction.clampsNegative && result <= 0)
@@ -232,7 +235,8 @@ Handler halfHandler(unsigned mode) {
 }
 
 Handler vectorHandler(const Instruction &instruction) {
-  if (instruction.saturates || instruction.clampsNegative)
+  if (instruction.saturates || instruction.clampsNegative ||
+      instruction.sourceType != elementOf(instruction.type))
     return nullptr;
   if (instruction.type == Type::F32)
     return singleHandler(instruction.mode);
@@ -241,6 +245,23 @@ Handler vectorHandler(const Instruction &instruction) {
   if (instruction.type == Type::F64)
     return doubleHandler(instruction.mode);
   return elementOf(instruction.type) == Type::F16 ? halfHandler(instruction.mode) : nullptr;
+}
+
+/// From sm_100 on, a sum or a fused product in fp32 may take 16-bit floats but for its last source.
+void takeOperands(Decoder &decoder, Type type, unsigned sources) {
+  Instruction &instruction = decoder.instruction;
+  instruction.sourceType = instruction.secondSourceType = elementOf(type);
+  bool mayMix = type == Type::F32 && !instruction.flushesSubnormals &&
+                (instruction.mode == Add || instruction.mode == Sub || instruction.mode == Fma);
+  std::optional<unsigned> narrow = mayMix ? decoder.takeAny({"f16", "bf16"}) : std::nullopt;
+  if (!narrow)
+    return decoder.uniformOperands(type, sources);
+  instruction.sourceType = *narrow == 0 ? Type::F16 : Type::BF16;
+  decoder.destination(type);
+  decoder.source(instruction.sourceType);
+  if (instruction.mode == Fma)
+    decoder.source(instruction.secondSourceType = instruction.sourceType);
+  decoder.source(type);
 }
 
 } // namespace
@@ -274,8 +295,12 @@ void decodeFloatArithmetic(Decoder &decoder, Type type) {
   if (operation == Min || operation == Max) {
     instruction.mode |= decoder.take("NaN") ? propagatesNan : 0;
     instruction.mode |= decoder.take("xorsign") && decoder.take("abs") ? xorsSigns : 0;
+    if (type == Type::F32 && !(instruction.mode & xorsSigns) && decoder.operandsLeft() == 4) {
+      instruction.mode |= choosesOfThree;
+      ++sources;
+    }
   }
-  decoder.uniformOperands(type, sources);
+  takeOperands(decoder, type, sources);
 
   useScalar(instruction, evaluateBits);
   if (instruction.rounding != Rounding::NearestEven) {

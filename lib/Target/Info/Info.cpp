@@ -12,16 +12,21 @@ constexpr unsigned kRegisterGranule = 8;
 constexpr unsigned kMaxRegisters = 255;
 
 // clang-format off
-constexpr std::array<TargetInfo, 4> kTargets = {{
-  //   shared/SM  threads programs fp8    bf16   stmatrix vec.atomics wgmma  TMA
-  {80, 164 * kKiB, 2048,  32,      false, false, false,   false,      false, false},
-  {86, 100 * kKiB, 1536,  16,      false, false, false,   false,      false, false},
-  {89, 100 * kKiB, 1536,  24,      true,  false, false,   false,      false, false},
-  {90, 228 * kKiB, 2048,  32,      true,  true,  true,    true,       true,  true},
+constexpr std::array<TargetInfo, 9> kTargets = {{
+  //    shared/SM  threads programs fp8    bf16   stmatrix vec.atomics wgmma  TMA
+  {80,  164 * kKiB, 2048,  32,      false, false, false,   false,      false, false},
+  {86,  100 * kKiB, 1536,  16,      false, false, false,   false,      false, false},
+  {89,  100 * kKiB, 1536,  24,      true,  false, false,   false,      false, false},
+  {90,  228 * kKiB, 2048,  32,      true,  true,  true,    true,       true,  true},
+  {100, 228 * kKiB, 2048,  32,      true,  true,  true,    true,       false, true},
+  {103, 228 * kKiB, 2048,  32,      true,  true,  true,    true,       false, true},
+  {110, 228 * kKiB, 1536,  24,      true,  true,  true,    true,       false, true},
+  {120, 100 * kKiB, 1536,  24,      true,  true,  true,    true,       false, true},
+  {121, 100 * kKiB, 1536,  24,      true,  true,  true,    true,       false, true},
 }};
 /// The instructions of sm_80, within the smallest sizes of any later GPU.
 constexpr TargetInfo kUnknownTarget =
-  {80, 100 * kKiB, 1536,  16,      false, false, false,   false,      false, false};
+  {80,  100 * kKiB, 1536,  16,      false, false, false,   false,      false, false};
 // clang-format on
 
 unsigned roundUp(unsigned value, unsigned granule) {

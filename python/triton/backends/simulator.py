@@ -20,7 +20,10 @@ _CARDS = {
     86: ("RTX 3090", 101376, 82, 1695000, 9751000, 384),
     89: ("RTX 4090", 101376, 128, 2520000, 10501000, 384),
     90: ("H100", 232448, 132, 1980000, 2619000, 5120),
+    100: ("B200", 232448, 148, 1965000, 3996000, 7680),
+    120: ("RTX 5090", 101376, 170, 2407000, 14001000, 512),
 }
+_SAME_SHARED_MEMORY = {103: 100, 110: 100, 121: 120}
 
 
 def is_requested() -> bool:
@@ -92,7 +95,8 @@ class SimulatorDriver(DriverBase):
         return f"the PTX simulator as sm_{capability}{card}"
 
     def get_device_properties(self, device: Any = None) -> dict[str, int]:
-        values: Any = _CARDS.get(simulated_capability(), _CARDS[80])[1:]
+        capability = simulated_capability()
+        values: Any = _CARDS.get(_SAME_SHARED_MEMORY.get(capability, capability), _CARDS[80])[1:]
         return dict(zip(_PROPERTY_NAMES, values, strict=True)) | {"max_num_regs": 65536, "warpSize": 32}
 
     def open_device(self, device: int) -> Any:

@@ -11,6 +11,7 @@ from .. import knobs
 from .._C import libruntime
 from ..backends.compiler import GPUTarget
 from ..backends.nvidia.ptxas import save_ptx
+from ..backends.nvidia.toolkit import advice_on_ptxas
 from ..backends.simulator import TorchCpuDriver
 from ..runtime.allocation import allocate_scratch
 from ..runtime.context import LaunchContext, current_context
@@ -135,10 +136,10 @@ class CompiledKernel:
                 shared_bytes=metadata.shared,
                 cooperative=metadata.launch_cooperative_grid,
                 # Earlier GPUs run kernels in turn, which is also right.
-                dependent_launch=metadata.launch_pdl and metadata.arch == "sm90",
+                dependent_launch=metadata.launch_pdl and int(metadata.arch.removeprefix("sm")) >= 90,
             )
         except libruntime.DeviceError as error:
-            raise _driver_failure(self.name, ptx, str(error)) from None
+            raise _driver_failure(self.name, ptx, f"{error}{advice_on_ptxas()}") from None
         slots = describe_slots(self.src.signature, self.src.constants, metadata.tensordesc_meta)
         scratch = None
         if size := getattr(metadata, "global_scratch_size", 0):

@@ -16,6 +16,11 @@ MULTIPROCESSORS = {
     86: Multiprocessor(100 * 1024, 48, 16),
     89: Multiprocessor(100 * 1024, 48, 24),
     90: Multiprocessor(228 * 1024, 64, 32),
+    100: Multiprocessor(228 * 1024, 64, 32),
+    103: Multiprocessor(228 * 1024, 64, 32),
+    110: Multiprocessor(228 * 1024, 48, 24),
+    120: Multiprocessor(100 * 1024, 48, 24),
+    121: Multiprocessor(100 * 1024, 48, 24),
 }
 _PARTITIONS, _REGISTERS_PER_PARTITION = 4, 16384
 _RESERVED_SHARED_BYTES = 1024

@@ -10,10 +10,10 @@ from typing import Any
 from ..runtime.context import launch_driver
 from ..runtime.type_names import canonicalize_dtype, get_primitive_bitwidth
 
-# Floating-point operations that one multiprocessor does in a clock cycle, by capability. Later GPUs count as 90.
-_FP16_TENSOR_CORE_RATES = {80: 2048, 86: 1024, 87: 2048, 89: 1024, 90: 4096}
+# Floating-point operations that one multiprocessor does in a clock cycle, by capability. Any other counts as 90.
+_FP16_TENSOR_CORE_RATES = {80: 2048, 86: 1024, 87: 2048, 89: 1024, 90: 4096, 100: 8192, 120: 1024}
 _FP32_RATES = {80: 128, 86: 256, 87: 256, 89: 256, 90: 256}
-_FP16_RATES = {80: 512, 86: 256, 87: 512, 89: 256, 90: 512}
+_FP16_RATES = {80: 512, 86: 256, 87: 512, 89: 256, 90: 512, 120: 256}
 
 
 def _run_nvidia_smi(*arguments: str) -> str:

@@ -135,6 +135,19 @@ def test_unloading_spares_cuda_graphs(cuda, monkeypatch):
     assert (len(cuda.launches()), len(cuda.log("unload"))) == (3, 1)
 
 
+def test_only_a_kernels_first_launch_unloads_others(cuda):
+    """Unloading may wait for the device, which a warm launch must never do."""
+    out, kept, dropped = cuda.map(torch.zeros(1)), make_put(), make_put()
+    kept[(1,)](out, 2)
+    dropped[(1,)](out, 2)
+    del dropped
+    gc.collect()
+    kept[(1,)](out, 2)
+    assert cuda.log("unload") == []
+    kept[(1,)](out, 2.0)
+    assert cuda.log("unload") == [["0"]]
+
+
 def test_context_of_the_program_keeps_its_modules(cuda):
     """It may have been destroyed by the time that the kernel is collected."""
     out = cuda.map(torch.zeros(1))
@@ -202,7 +215,7 @@ def test_cpu_target_runs_in_the_simulator_beside_a_gpu(cuda):
     assert (out.item(), len(cuda.launches())) == (5, 1)
 
 
-@pytest.mark.parametrize("cuda, attributes", [(80, [2]), (90, [2, 6])], indirect=["cuda"])
+@pytest.mark.parametrize("cuda, attributes", [(80, [2]), (90, [2, 6]), (120, [2, 6])], indirect=["cuda"])
 def test_cooperative_and_dependent_launches(cuda, attributes):
     make_put()[(1,)](cuda.map(torch.zeros(1)), 2, launch_cooperative_grid=True, launch_pdl=True)
     assert cuda.launches()[0].attributes == attributes

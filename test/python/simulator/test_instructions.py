@@ -323,3 +323,23 @@ def test_tf32_rounds_ties_away():
 def test_what_is_lacking_is_an_error(text):
     with pytest.raises(sim.PtxError, match=rf"PTX line 6: `{re.escape(text.split()[0])}`"):
         execute(text, integers("s32", 0), result=np.int32)
+
+
+@pytest.mark.parametrize("kind", ["f16", "bf16"])
+def test_sums_in_fp32_of_16_bit_floats(kind):
+    a, b, c = floats(kind, 0), floats(kind, 1), floats("f32", 2)
+    exact = [[Fraction(value) for value in tensor.tolist()] for tensor in (a, b, c)]
+    forms = {"add d, a, c": lambda a, b, c: a + c, "sub d, a, c": lambda a, b, c: a - c}
+    for text, model in (forms | {"fma d, a, b, c": lambda a, b, c: a * b + c}).items():
+        want = torch.tensor([rounded(value, torch.float32, "rn") for value in map(model, *exact)])
+        got = execute_floats(text.replace(" ", f".rn.f32.{kind} ", 1), a, b, c, result=torch.float32)
+        torch.testing.assert_close(got, want, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    "name, model", [("min", torch.fmin), ("max", torch.fmax), ("min.NaN", torch.minimum), ("max.NaN", torch.maximum)]
+)
+def test_the_extreme_of_three(name, model):
+    a, b, c = (floats("f32", seed, special=True) for seed in range(3))
+    got = execute_floats(f"{name}.f32 d, a, b, c", a, b, c, result=torch.float32)
+    torch.testing.assert_close(got, model(model(a, b), c), rtol=0, atol=0, equal_nan=True)

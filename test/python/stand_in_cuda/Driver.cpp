@@ -4,7 +4,7 @@
 #include <cuda.h>
 
 #include <elf.h>
-#include <unistd.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -54,7 +54,11 @@ struct Mapping {
 
 struct State {
   std::recursive_mutex mutex;
-  pid_t initialisedBy = 0;
+  bool hasStarted = false;
+  /// Whether this is the child of a process in which the driver had started. Every call fails
+  /// there.
+  bool isForked = false;
+  int version = CUDA_VERSION;
   int capability = 80;
   bool logging = true;
   CUctx_st contexts[deviceCount] = {{0, false}, {1, false}};
@@ -69,6 +73,8 @@ struct State {
 State state;
 thread_local CUcontext current = nullptr;
 thread_local CUstreamCaptureMode captureMode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+bool isInitialised() { return state.hasStarted && !state.isForked; }
 
 void note(const std::string &line) {
   if (state.logging)
@@ -93,7 +99,7 @@ CUresult plantedFailure(const char *call) {
 
 #define ENTER()                                                                                    \
   std::scoped_lock lock(state.mutex);                                                              \
-  REQUIRE(state.initialisedBy != 0, CUDA_ERROR_NOT_INITIALIZED);                                   \
+  REQUIRE(isInitialised(), CUDA_ERROR_NOT_INITIALIZED);                                            \
   if (CUresult planted = plantedFailure(__func__))                                                 \
   return planted
 
@@ -110,7 +116,11 @@ bool isStreamOfContext(CUstream stream) {
          (state.streams.contains(stream) && stream->device == current->device);
 }
 
-int sharedOptIn() { return state.capability == 90 ? 232448 : 166912; }
+int sharedOptIn() {
+  if (state.capability == 80 || state.capability == 87)
+    return 166912;
+  return state.capability >= 90 && state.capability < 120 ? 232448 : 101376;
+}
 
 template <typename T>
 T readAt(const char *bytes) {
@@ -156,12 +166,16 @@ void noteLaunch(const CUlaunchConfig &config, const CUfunc_st &function, void **
 } // namespace
 
 CUresult cuGetErrorName(CUresult error, const char **name) {
-  *name = error == CUDA_ERROR_OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY" : nullptr;
+  *name = error == CUDA_ERROR_OUT_OF_MEMORY     ? "CUDA_ERROR_OUT_OF_MEMORY"
+          : error == CUDA_ERROR_NOT_INITIALIZED ? "CUDA_ERROR_NOT_INITIALIZED"
+                                                : nullptr;
   return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuGetErrorString(CUresult error, const char **words) {
-  *words = error == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : nullptr;
+  *words = error == CUDA_ERROR_OUT_OF_MEMORY     ? "out of memory"
+           : error == CUDA_ERROR_NOT_INITIALIZED ? "initialization error"
+                                                 : nullptr;
   return *words ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
@@ -170,8 +184,16 @@ CUresult cuInit(unsigned flags) {
   REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE);
   if (CUresult planted = plantedFailure(__func__))
     return planted;
-  state.initialisedBy = getpid();
+  if (state.isForked)
+    return CUDA_ERROR_NOT_INITIALIZED;
+  if (!std::exchange(state.hasStarted, true))
+    pthread_atfork(nullptr, nullptr, [] { state.isForked = true; });
   note("init");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int *version) {
+  *version = state.version;
   return CUDA_SUCCESS;
 }
 
@@ -224,12 +246,13 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
 // Like the real ones, the calls that only read this thread's context take no lock.
 
 CUresult cuCtxGetCurrent(CUcontext *context) {
-  REQUIRE(state.initialisedBy != 0, CUDA_ERROR_NOT_INITIALIZED);
+  REQUIRE(isInitialised(), CUDA_ERROR_NOT_INITIALIZED);
   *context = current;
   return CUDA_SUCCESS;
 }
 
 CUresult cuCtxGetDevice(CUdevice *device) {
+  REQUIRE(isInitialised(), CUDA_ERROR_NOT_INITIALIZED);
   REQUIRE(current, CUDA_ERROR_INVALID_CONTEXT);
   *device = firstHandle + current->device;
   return CUDA_SUCCESS;
@@ -250,6 +273,9 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   int builtFor = header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0) & 0xff;
   REQUIRE(builtFor / 10 == state.capability / 10 && builtFor <= state.capability,
           CUDA_ERROR_NO_BINARY_FOR_GPU);
+  // CUDA 12 wrote this format only for the GPUs after Hopper.
+  if (state.version < 13000 && builtFor < 100 && header.e_ident[EI_ABIVERSION] >= 8)
+    return CUDA_ERROR_INVALID_IMAGE;
   auto section = [&](size_t index) {
     return readAt<Elf64_Shdr>(bytes + header.e_shoff + index * header.e_shentsize);
   };
@@ -273,7 +299,6 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 
 CUresult cuModuleUnload(CUmodule module) {
   ENTER_CONTEXT();
-  REQUIRE(state.initialisedBy == getpid(), CUDA_ERROR_NOT_INITIALIZED);
   REQUIRE(state.modules.contains(module), CUDA_ERROR_INVALID_HANDLE);
   REQUIRE(module->context == current, CUDA_ERROR_INVALID_CONTEXT);
   REQUIRE(captureMode == CU_STREAM_CAPTURE_MODE_RELAXED ||
@@ -406,6 +431,8 @@ void standInConfigure(int capability, bool logging) {
   state.capability = capability;
   state.logging = logging;
 }
+
+void standInSetVersion(int version) { state.version = version; }
 
 /// As `cudaSetDevice`; -1 leaves the thread with no context.
 void standInSetDevice(int device) {

@@ -52,6 +52,10 @@ class StandInCuda:
         self._library.standInConfigure(capability, logging)
         self._lines: list[str] = []
 
+    def set_version(self, version: int) -> None:
+        """Be a driver for this release of CUDA, as 12040 for 12.4."""
+        self._library.standInSetVersion(version)
+
     def set_device(self, device: int) -> None:
         self._library.standInSetDevice(device)
 

@@ -4,6 +4,7 @@ import functools
 
 import pytest
 
+import sass_checks
 from machine_code import Listing
 from probes.compile import compile_specification
 from triton.sim.occupancy import resident_programs
@@ -38,6 +39,14 @@ def test_tensor_cores_are_fed_asynchronously(name, opcode):
 def test_nothing_spills(name):
     assert compiled(name, 80).n_spills == 0
     assert listing(name).count(r"\b(STL|LDL)\b") == 0
+
+
+@pytest.mark.parametrize("release", sass_checks.assemblers())
+@pytest.mark.parametrize("capability", [80, 90, 120])
+@pytest.mark.parametrize("name", cases.EVERYDAY | cases.MODELS)
+def test_ptxas_makes_valid_code(name, capability, release, monkeypatch):
+    monkeypatch.setenv("TRITON_PTXAS_PATH", sass_checks.assemblers()[release])
+    assert sass_checks.faults(compiled.__wrapped__(name, capability).asm["sass"]) == []
 
 
 def test_main_loop_is_found():

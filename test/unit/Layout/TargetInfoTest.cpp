@@ -12,25 +12,28 @@ TEST(TargetInfo, SharedMemoryIsAsInTheProgrammingGuide) {
   EXPECT_EQ(TargetInfo::get(86).maxSharedBytes(), 99 * kKiB);
   EXPECT_EQ(TargetInfo::get(89).maxSharedBytes(), 99 * kKiB);
   EXPECT_EQ(TargetInfo::get(90).maxSharedBytes(), 227 * kKiB);
+  EXPECT_EQ(TargetInfo::get(100).maxSharedBytes(), 227 * kKiB);
+  EXPECT_EQ(TargetInfo::get(120).maxSharedBytes(), 99 * kKiB);
 }
 
 TEST(TargetInfo, InstructionsAppearWithTheirArchitecture) {
-  for (int capability : {80, 86, 89, 90}) {
+  for (int capability : {80, 86, 89, 90, 100, 103, 110, 120, 121}) {
     const TargetInfo &target = TargetInfo::get(capability);
     EXPECT_EQ(target.capability, capability);
     EXPECT_EQ(target.hasFp8, capability >= 89);
-    for (bool isHopper : {target.hasBf16Arithmetic, target.hasStmatrix, target.hasVectorAtomics,
-                          target.hasWgmma, target.hasTma})
-      EXPECT_EQ(isHopper, capability == 90);
+    EXPECT_EQ(target.hasWgmma, capability == 90);
+    for (bool cameWithHopper :
+         {target.hasBf16Arithmetic, target.hasStmatrix, target.hasVectorAtomics, target.hasTma})
+      EXPECT_EQ(cameWithHopper, capability >= 90);
   }
 }
 
-TEST(TargetInfo, ANewerGpuGetsTheA100sInstructions) {
-  for (int capability : {100, 120}) {
+TEST(TargetInfo, AnUnknownGpuGetsTheA100sInstructions) {
+  for (int capability : {87, 130}) {
     EXPECT_EQ(TargetInfo::get(capability).capability, 80);
     EXPECT_FALSE(TargetInfo::get(capability).hasWgmma);
   }
-  EXPECT_LE(TargetInfo::get(120).maxSharedBytes(), 99 * kKiB);
+  EXPECT_LE(TargetInfo::get(130).maxSharedBytes(), 99 * kKiB);
 }
 
 TEST(TargetInfo, EachResourceCanLimitOccupancy) {
@@ -48,7 +51,7 @@ TEST(TargetInfo, EachResourceCanLimitOccupancy) {
 }
 
 TEST(TargetInfo, TheBudgetIsTheMostThatKeepsTheProgramsResident) {
-  for (int capability : {80, 86, 89, 90}) {
+  for (int capability : {80, 86, 89, 90, 100, 120}) {
     const TargetInfo &target = TargetInfo::get(capability);
     for (unsigned programs = 1; programs <= target.programsPerSM; ++programs) {
       unsigned budget = target.sharedBudget(programs);

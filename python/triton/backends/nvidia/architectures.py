@@ -5,7 +5,7 @@ from __future__ import annotations
 from ... import knobs
 
 #: The GPUs that the compiler has a path for. Any other from the A100 on gets the A100's.
-TUNED_CAPABILITIES = (80, 86, 89, 90)
+TUNED_CAPABILITIES = (80, 86, 89, 90, 100, 103, 110, 120, 121)
 
 
 def parse_capability(text: int | str, origin: str) -> int:
@@ -31,12 +31,12 @@ def code_capability(device: int, requested: str | None) -> int:
         chosen = parse_capability(requested, "the option `arch`")
     elif override := knobs.runtime.override_arch:
         chosen = parse_capability(override, "TRITON_OVERRIDE_ARCH")
-    if chosen == 90 and device > 90:  # Hopper's instructions exist on Hopper alone.
-        return 80
+    if device > chosen >= 90:  # From Hopper on, a GPU's code runs on that GPU alone.
+        chosen = device
     return chosen if chosen in TUNED_CAPABILITIES else 80
 
 
 def ptxas_architecture(device: int, code: int) -> str:
     """What `ptxas` assembles for: the card that is present, unless the PTX is too new for it."""
     capability = max(device, code)
-    return "sm_90a" if capability == code == 90 else f"sm_{capability}"
+    return f"sm_{code}a" if capability == code >= 90 else f"sm_{capability}"

@@ -13,6 +13,12 @@ from .architectures import code_capability, parse_capability, simulated_capabili
 from .options import OPTION_NAMES, CUDAOptions
 
 
+def _newest_ptx_version() -> int:
+    """That both `ptxas` and LLVM know. Instructions for the GPUs after Hopper are still being added."""
+    release = toolkit.release(toolkit.ptxas())
+    return 90 if release >= (13, 0) else 88 if release >= (12, 9) else 87
+
+
 class CUDABackend(BaseBackend):
     """Makes cubins, for a GPU or for the simulator."""
 
@@ -45,7 +51,9 @@ class CUDABackend(BaseBackend):
             "ptx_options": knobs.nvidia.ptxas_options,
         }
         settled = {"arch": f"sm{capability}", "extern_libs": tuple(libraries.items())}
-        if self.capability > 90:  # The card would take the hint, but its code is the A100's.
+        if capability > 90:
+            defaults["ptx_version"] = _newest_ptx_version()
+        elif self.capability > 90:  # The card would take the hint, but its code is the A100's.
             given.pop("num_ctas", None)
         if "ir_override" in given:
             given["ir_override"] = os.fspath(given["ir_override"])

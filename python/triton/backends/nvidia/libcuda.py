@@ -5,6 +5,7 @@ A process that has started CUDA cannot use it in the children that it forks, as 
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import sys
@@ -35,6 +36,21 @@ def _load(chosen: str | None) -> tuple[Any, str]:
         if chosen and not os.path.exists(path):
             raise FileNotFoundError(f"TRITON_LIBCUDA_PATH leads to {path}, but there is no such file") from None
         return None, str(error)
+
+
+@functools.cache
+def _major_release(chosen: str | None) -> int | None:
+    import ctypes
+
+    version = ctypes.c_int()
+    with contextlib.suppress(FileNotFoundError, AttributeError):
+        _load(chosen)[0].cuDriverGetVersion(ctypes.byref(version))  # The one call that needs no `cuInit`.
+    return version.value // 1000 or None
+
+
+def major_release() -> int | None:
+    """The latest major release of CUDA whose cubins the driver loads; None if there is no driver."""
+    return _major_release(knobs.nvidia.libcuda_path)
 
 
 def why_unavailable() -> str:

@@ -64,7 +64,7 @@ class CUDAOptions:
         if self.warp_size != 32:
             raise InvalidOption(f"a warp has 32 threads, not {self.warp_size}")
         if self.num_ctas != 1 and (self.capability < 90 or self.num_ctas not in (2, 4, 8, 16)):
-            raise InvalidOption(f"num_ctas must be 1, or on sm_90 a power of 2 up to 16; it is {self.num_ctas}")
+            raise InvalidOption(f"num_ctas must be 1, or from sm_90 on a power of 2 up to 16; it is {self.num_ctas}")
         if self.instrumentation_mode:
             raise InvalidOption("instrumentation_mode is not supported; `python -m triton.sim` profiles kernels")
 

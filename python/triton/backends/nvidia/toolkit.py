@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import re
+import shutil
+import subprocess
 import sys
 from typing import NamedTuple
 
 from ... import knobs
+from . import libcuda
 
 # The folders of the CUDA 12 and CUDA 13 wheels. Their `nvidia` package is never imported.
 _WHEELS = ("nvidia/cuda_nvcc", "nvidia/cu13")
+
+
+@functools.cache
+def release(path: str) -> tuple[int, ...]:
+    """The CUDA release of a tool, as (12, 9, 86); empty if it does not run, or does not tell."""
+    with contextlib.suppress(OSError):
+        banner = subprocess.run([path, "--version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
+        if found := re.search(rb"release (\d+)\.(\d+)(?:, V\d+\.\d+\.(\d+))?", banner):
+            return tuple(map(int, found.groups(b"0")))
+    return ()
 
 
 class Tool(NamedTuple):
@@ -19,51 +33,67 @@ class Tool(NamedTuple):
 
     @property
     def version(self) -> str:
-        """The CUDA release, as "12.9". This runs the tool, which no compile has to do."""
-        import subprocess
-
-        banner = subprocess.run([self.path, "--version"], capture_output=True, text=True, check=True).stdout
-        if (release := re.search(r"release (\d+\.\d+)", banner)) is None:
+        """The CUDA release, as "12.9"."""
+        if not (numbers := release(self.path)):
             raise RuntimeError(f"{self.path} does not tell its CUDA release")
-        return release[1]
+        return f"{numbers[0]}.{numbers[1]}"
 
 
 def _toolkits() -> list[str]:
     """The folders that may hold an installed toolkit."""
     named = [os.environ[variable] for variable in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(variable)]
-    tools = (os.path.join(folder, tool) for folder in os.get_exec_path() for tool in ("ptxas", "nvcc", "nvdisasm"))
-    on_path = [os.path.dirname(os.path.dirname(os.path.realpath(tool))) for tool in tools if os.path.isfile(tool)]
-    return [*named, *on_path, "/usr/local/cuda"]
+    on_path = (shutil.which(tool) for tool in ("ptxas", "nvcc", "nvdisasm"))
+    roots = [os.path.dirname(os.path.dirname(os.path.realpath(tool))) for tool in on_path if tool]
+    return [*named, *roots, "/usr/local/cuda"]
 
 
 @functools.cache
-def _search(relative: str) -> str | None:
-    roots = [os.path.join(entry, wheel) for wheel in _WHEELS for entry in sys.path]
-    roots += _toolkits()
-    paths = [os.path.join(root, relative) for root in roots]
-    if relative.startswith("bin/"):
-        paths += [os.path.join(folder, os.path.basename(relative)) for folder in os.get_exec_path()]
-    return next((os.path.abspath(path) for path in paths if os.path.isfile(path)), None)
+def installed(relative: str) -> list[str]:
+    """Every copy of a toolkit's file, those of the wheels first."""
+    roots = [os.path.join(entry, wheel) for wheel in _WHEELS for entry in sys.path] + _toolkits()
+    paths = (os.path.join(root, relative) for root in roots)
+    return list(dict.fromkeys(os.path.realpath(path) for path in paths if os.path.isfile(path)))
 
 
-def _find(chosen: str | None, variable: str, relative: str, wheel: str) -> str:
+def _find(chosen: str | None, variable: str, relative: str, wheel: str) -> list[str]:
     if chosen:
         if not os.path.isfile(chosen):
             raise FileNotFoundError(f"{variable} is {chosen}, but there is no such file")
-        return os.path.abspath(chosen)
-    if (found := _search(relative)) is None:
+        return [os.path.abspath(chosen)]
+    if not (found := installed(relative)):
         raise FileNotFoundError(f"cannot find {os.path.basename(relative)}: `pip install {wheel}`, or set {variable}")
     return found
 
 
+def _suits_driver(ptxas: str) -> bool:
+    """A driver loads the cubins of every minor release within its own major one, and of all before."""
+    driver = libcuda.major_release()
+    return driver is None or release(ptxas)[:1] <= (driver,)
+
+
 def ptxas() -> str:
-    return _find(knobs.nvidia.ptxas_path, "TRITON_PTXAS_PATH", "bin/ptxas", "nvidia-cuda-nvcc-cu12")
+    """The newest whose cubins the driver can load."""
+    found = _find(knobs.nvidia.ptxas_path, "TRITON_PTXAS_PATH", "bin/ptxas", "nvidia-cuda-nvcc-cu12")
+    return found[0] if len(found) == 1 else max(found, key=lambda path: (_suits_driver(path), release(path)))
+
+
+def advice_on_ptxas() -> str:
+    """What to add to the message of a cubin that did not load, if `ptxas` is why."""
+    if _suits_driver(path := ptxas()):
+        return ""
+    return (
+        f"\n{path} is from CUDA {Tool(path).version}, but the driver loads only the code of CUDA "
+        f"{libcuda.major_release()}: `pip install nvidia-cuda-nvcc-cu12`, and leave TRITON_PTXAS_PATH unset"
+    )
 
 
 def libdevice() -> str:
+    """It is linked before there is PTX, so it need not come from the release that `ptxas` does."""
     relative = "nvvm/libdevice/libdevice.10.bc"
-    return _find(knobs.nvidia.libdevice_path, "TRITON_LIBDEVICE_PATH", relative, "nvidia-cuda-nvcc-cu12")
+    return _find(knobs.nvidia.libdevice_path, "TRITON_LIBDEVICE_PATH", relative, "nvidia-cuda-nvcc-cu12")[0]
 
 
 def nvdisasm() -> str:
-    return _find(knobs.nvidia.nvdisasm_path, "TRITON_NVDISASM_PATH", "bin/nvdisasm", "nvidia-cuda-nvdisasm")
+    """The newest, as an older one may not read the cubins."""
+    found = _find(knobs.nvidia.nvdisasm_path, "TRITON_NVDISASM_PATH", "bin/nvdisasm", "nvidia-cuda-nvdisasm")
+    return max(found, key=release)
