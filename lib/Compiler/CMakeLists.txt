@@ -1,4 +1,4 @@
 nereid_mlir_library(NereidCompiler
-  SOURCES Compile.cpp Context.cpp Diagnostics.cpp OptMain.cpp Pipeline.cpp
+  SOURCES Compile.cpp Context.cpp Diagnostics.cpp OptMain.cpp Pipeline.cpp TextLimits.cpp
   LINK NereidTritonTransforms NereidTritonGPUTransforms NereidTritonToTritonGPU NereidTritonGPUToLLVM
  NereidTargetPTX MLIROptLib)

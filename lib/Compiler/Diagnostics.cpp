@@ -1,5 +1,6 @@
 #include "triton/Compiler/Diagnostics.h"
 
+#include "triton/Compiler/TextLimits.h"
 #include "triton/Dialect/Triton/IR/Dialect.h"
 
 #include "mlir/Parser/Parser.h"
@@ -26,32 +27,8 @@ ErrorCollector::ErrorCollector(MLIRContext *context)
           text += "\n" + describe(note);
       }) {}
 
-/// MLIR's parser recurses at each bracket, with no limit but the stack's.
-static void checkNesting(StringRef text, StringRef fileName) {
-  constexpr int kMostBrackets = 1024;
-  int depth = 0;
-  unsigned line = 0;
-  for (StringRef rest : llvm::split(text, '\n')) {
-    ++line;
-    bool isQuoted = false;
-    for (; !rest.empty() && (isQuoted || !rest.starts_with("//")); rest = rest.drop_front()) {
-      if (rest.size() > 1 && (rest.starts_with("\\") || rest.starts_with("->")))
-        rest = rest.drop_front();
-      else if (rest.front() == '"')
-        isQuoted = !isQuoted;
-      else if (!isQuoted)
-        depth +=
-            StringRef("([{<").contains(rest.front()) - StringRef(")]}>").contains(rest.front());
-      if (depth > kMostBrackets)
-        throw UserError(llvm::formatv("{0}:{1}: brackets are nested more than {2} deep", fileName,
-                                      line, kMostBrackets),
-                        {{fileName.str(), line, 1, {}}});
-    }
-  }
-}
-
 OwningOpRef<ModuleOp> parseModule(StringRef text, StringRef fileName, MLIRContext *context) {
-  checkNesting(text, fileName);
+  checkTextLimits(text, fileName);
   ErrorCollector errors(context);
   // The lexer needs a terminating zero.
   OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(text.str(), context, fileName);

@@ -112,7 +112,12 @@ std::string toPTXIdentifier(StringRef name) {
     bool allowed = llvm::isAlpha(c) || c == '_' || (llvm::isDigit(c) && !identifier.empty());
     identifier += allowed ? std::string(1, static_cast<char>(c)) : "_" + llvm::utohexstr(c);
   }
-  bool reserved = llvm::is_contained({"", "_", "WARP_SZ", "vprintf", "__assertfail"}, name);
+  // The symbols of `ptxas`, libdevice, LLVM and our own, and the words of PTX that have no dot.
+  for (StringRef prefix : {"__cuda", "__nv", "__local_depot", "__nereid"})
+    if (name.starts_with(prefix))
+      return "kernel" + identifier;
+  bool reserved = llvm::is_contained(
+      {"", "_", "WARP_SZ", "function_name", "inlined_at", "vprintf", "__assertfail"}, name);
   return reserved ? identifier + "_kernel" : identifier;
 }
 

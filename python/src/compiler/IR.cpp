@@ -5,6 +5,7 @@
 #include "triton/Compiler/Context.h"
 #include "triton/Compiler/Diagnostics.h"
 #include "triton/Compiler/Pipeline.h"
+#include "triton/Compiler/TextLimits.h"
 #include "triton/Dialect/Triton/IR/Dialect.h"
 
 #include "mlir/IR/Verifier.h"
@@ -141,6 +142,7 @@ void bindIR(py::module_ &ir) {
   bindViews(ir);
   bindModule(ir);
 
+  ir.attr("MOST_TEXT_BYTES") = triton::kMostTextBytes;
   ir.def("context", [] { return Context{triton::acquireContext()}; });
   ir.def("load_dialects", [](Context &) {}, "PyTorch calls this; a context has them already.");
   ir.def(

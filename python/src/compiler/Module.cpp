@@ -17,8 +17,9 @@ static void bindErrors(py::module_ &module) {
     } catch (const UserError &error) {
       py::list chain;
       for (const SourcePosition &position : error.callChain)
-        chain.append(py::make_tuple(position.file, position.line, position.column));
-      py::object exception = userError(py::bytes(error.what()).attr("decode")("utf-8", "replace"));
+        chain.append(py::make_tuple(py::bytes(position.file), position.line, position.column));
+      py::object exception =
+          userError(py::bytes(error.what()).attr("decode")("utf-8", "surrogateescape"));
       exception.attr("call_chain") = chain;
       py::set_error(userError, exception);
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import linecache
+import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -54,7 +55,8 @@ class CompilationError(TritonError):
     def from_native(cls, error: Any) -> CompilationError:
         """A `libtriton.UserError`, whose `call_chain` lists `(file, line, byte column)` innermost first."""
         message, chain = str(error), []
-        for file, line, column in error.call_chain:
+        for path, line, column in error.call_chain:
+            file = os.fsdecode(path)
             message = message.removeprefix(f"{file}:{line}:{column}: ")
             text = linecache.getline(file, line)
             chain.append(SourceLine(file, line, characters(text, column - 1) + 1 if text else column, "", text))

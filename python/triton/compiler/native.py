@@ -32,9 +32,22 @@ def context() -> Any:
     return _library().ir.context()
 
 
+def read_text(path: str) -> str:
+    """A file of IR, or as much of it as shows that it is too long."""
+    with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+        return file.read(_library().ir.MOST_TEXT_BYTES + 1)
+
+
+def text_of(module: Any) -> str:
+    with _user_errors():
+        module.verify()
+    return str(module)
+
+
 def parse_ttir(text: str, file_name: str, ir_context: Any = None) -> Any:
     with _user_errors():
-        return _library().ir.parse_module(text, ir_context or context(), file_name=file_name)
+        data = text.encode(errors="surrogateescape")
+        return _library().ir.parse_module(data, ir_context or context(), file_name=os.fsencode(file_name))
 
 
 def settings(options: CUDAOptions) -> dict[str, Any]:
@@ -57,9 +70,9 @@ def lower(module: Any, settings: dict[str, Any], *, texts: bool = False, dump: b
     with _user_errors():
         return _library().compile(
             module,
-            **settings,
+            **settings | {"extern_libs": list(map(os.fsencode, settings["extern_libs"]))},
             texts=texts,
             dump=dump,
             verify_each=knobs.compilation.verify_passes,
-            reproducer_dir=os.path.join(knobs.cache.dump_dir, "reproducers"),
+            reproducer_dir=os.fsencode(os.path.join(knobs.cache.dump_dir, "reproducers")),
         )

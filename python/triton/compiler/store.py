@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 
 def file_stem(name: str) -> str:
     """A kernel's name, made short and plain enough to name its files."""
-    return name.replace("/", "_").replace("\0", "_").encode()[:240].decode(errors="ignore")[:150]
+    return name.replace("/", "_").replace("\0", "_").encode(errors="replace")[:230].decode(errors="ignore")[:150]
 
 
 def _checksum(key: str, entry: Entry) -> str:

@@ -1,6 +1,7 @@
 """The compiler as a whole: its output, its failures and the ways to look inside it."""
 
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import torch
 
 import triton
 import triton.language as tl
-from language.harness import blank, dev, ints, kernel_of, same
+from language.harness import blank, define, dev, ints, kernel_of, same
 from triton._C import libtriton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource, CompilationError
@@ -73,6 +74,30 @@ module.r\u00e9sum\u00e9[(1,)](x)
 print(x.item())
 """
     assert run_python(script, folder).stdout == "5\n"
+
+
+@pytest.mark.parametrize(
+    "name", "function_name inlined_at WARP_SZ _ __nv_sinf __cuda_sm20_div_s64 __nereid_shared ld".split()
+)
+def test_any_name_will_do(name):
+    body = "x = tl.load(X + tl.arange(0, 256))\n    tl.store(X, tl.sum(tl.sin(x)) + x.to(tl.int64).sum() // n)"
+    kernel = define(f"@triton.jit\ndef {name}(X, n):\n    {body}\n")[name]
+    kernel[(1,)](x := dev(torch.ones(256)), 3)
+    same(x[0], torch.ones(256).sin().sum() + 85, 1e-5)
+
+
+@pytest.mark.parametrize("name", ["\u65e5\u672c\u8a9e", "a\nb\tc", "caf\udce9", "{0} $x `y` 'z' -o"], ids=ascii)
+def test_any_path_will_do(name, tmp_path, monkeypatch):
+    (folder := tmp_path / name).mkdir()
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(folder))
+    source = "@triton.jit\ndef put(X):\n    assert tl.load(X) == 77\n    tl.store(X, 5)\n"
+    (path := folder / f"{name}.py").write_text("import triton, triton.language as tl\n" + source)
+    for _ in "compiled", "cached":
+        compiled = runpy.run_path(str(path))["put"][(1,)](x := blank((1,)), debug=True)
+        same(x, [5])
+    (saved := folder / "put.ttir").write_text(compiled.asm["ttir"])
+    triton.compile(str(saved))[(1, 1, 1)](x := blank((1,)))
+    same(x, [5])
 
 
 def test_the_same_bytes_whatever_the_process_compiled_before(run_python):
@@ -219,6 +244,30 @@ def test_text_that_would_overflow_the_parsers_stack_is_refused(opening, tmp_path
     (path := tmp_path / "kernel.ttir").write_text(f"// {'(' * 2000}\nmodule attributes {{tt.a = {opening * 100_000}")
     with pytest.raises(CompilationError, match=r"(?s)kernel\.ttir:2.*brackets are nested more than 1024 deep"):
         triton.compile(str(path), target=A100)
+
+
+def aliases(count, body):
+    return "#a0 = [1]\n" + "".join(f"#a{n + 1} = {body.replace('§', f'#a{n}')}\n" for n in range(count))
+
+
+PAST_A_LIMIT = {
+    "nested more than 1024 deep": lambda: aliases(20_000, "[§]") + "module attributes {a.b = #a20000} {}",
+    "stands for more than 1 MiB": lambda: aliases(60, "[§, §]") + "module attributes {a.b = #a60} {}",
+    "longer than 64 MiB": lambda: " " * (65 << 20),
+    "more than 4096 characters": lambda: f"module attributes {{a.b = {'9' * 1_000_000} : i64}} {{}}",
+    "at most 65536 results": lambda: '"a.b"(%x#4000000000) : (i32) -> ()',
+    "affine_map has no meaning": lambda: f"#a = affine_map<(d) -> ({'-' * 100_000}d)>",
+}
+
+
+@pytest.mark.parametrize("words", PAST_A_LIMIT)
+def test_text_past_a_limit_is_refused(words, tmp_path):
+    (path := tmp_path / "kernel.ttir").write_text(PAST_A_LIMIT[words]())
+    with pytest.raises(CompilationError, match=words):
+        triton.compile(str(path), target=A100)
+    command = [sys.executable, "-c", "from triton.tools.opt import main; main()", path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1 and words in done.stderr
 
 
 def test_brackets_in_strings_do_not_count_as_nesting(tmp_path):
