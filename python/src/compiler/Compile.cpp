@@ -76,6 +76,8 @@ void bindCompile(py::module_ &module) {
         argv.reserve(arguments.size());
         for (std::string &argument : arguments)
           argv.push_back(argument.data());
+        // No destructor will flush it, and `--help` ends the process.
+        llvm::outs().SetUnbuffered();
         return optMain(static_cast<int>(argv.size()), argv.data());
       },
       "argv"_a, "Runs triton-opt, once in a process, and gives its exit status.");

@@ -69,10 +69,6 @@ private:
       return get(self).call({{args, count}, {args + count, keywords}, names}).release().ptr();
     } catch (py::error_already_set &error) {
       error.restore();
-#ifdef __GLIBCXX__
-    } catch (abi::__forced_unwind &) { // How Python ends a daemon thread at exit.
-      throw;
-#endif
     } catch (...) {
       py::detail::try_translate_exceptions();
     }

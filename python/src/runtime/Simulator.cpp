@@ -2,6 +2,8 @@
 
 #include <pybind11/stl.h>
 
+#include <unistd.h>
+
 namespace py = pybind11;
 using namespace pybind11::literals;
 
@@ -32,10 +34,17 @@ py::tuple toPython(const sim::Counters &counters) {
                         counters.idealSharedWavefronts);
 }
 
+/// A daemon thread's kernel may outlive the interpreter, and then has nowhere to go on to.
+py::gil_scoped_acquire takeGil() {
+  while (!Py_IsInitialized() && !PyGILState_GetThisThreadState())
+    pause();
+  return {};
+}
+
 class PythonHost final : public sim::Host {
 public:
   sim::Options options() override {
-    py::gil_scoped_acquire gil;
+    py::gil_scoped_acquire gil = takeGil();
     sim::Options options;
     std::tie(options.warnOutOfBounds, options.globalRaces, options.profile, options.seed,
              options.threads) =
@@ -44,7 +53,7 @@ public:
   }
 
   std::vector<sim::Buffer> allocations(bool thorough) override {
-    py::gil_scoped_acquire gil;
+    py::gil_scoped_acquire gil = takeGil();
     std::vector<sim::Buffer> buffers;
     for (py::handle storage : hostFunction("allocations")(thorough)) {
       auto [begin, size, elementSize, writable] =
@@ -55,24 +64,24 @@ public:
   }
 
   void poll() override {
-    py::gil_scoped_acquire gil;
+    py::gil_scoped_acquire gil = takeGil();
     if (PyErr_CheckSignals() != 0)
       throw py::error_already_set();
   }
 
   void print(std::string_view text) override {
-    py::gil_scoped_acquire gil;
+    py::gil_scoped_acquire gil = takeGil();
     py::print(decode(text), "end"_a = "", "flush"_a = true);
   }
 
   void warn(const sim::KernelFault &fault) override {
-    py::gil_scoped_acquire gil;
+    py::gil_scoped_acquire gil = takeGil();
     hostFunction("warn")(toPython(fault));
   }
 
   void finished(const sim::Kernel &kernel, const sim::Launch &launch,
                 const sim::Report &report) override {
-    py::gil_scoped_acquire gil;
+    py::gil_scoped_acquire gil = takeGil();
     py::list lines;
     for (const sim::LineCounters &line : report.lines)
       lines.append(

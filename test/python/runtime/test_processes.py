@@ -7,6 +7,7 @@ import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import torch
 
 import triton
@@ -235,3 +236,38 @@ before, after = launch(1000), launch(20_000)
 assert after[0] - before[0] < 1 and after[1] - before[1] < 1000, (before, after)
 """
     run_python(KERNEL + script)
+
+
+DAEMON = """
+import itertools, threading, time
+
+@triton.jit
+def count(out, trips):
+    total = 0.0
+    for _ in range(trips):
+        total = total * 0.5 + 1
+    tl.store(out + tl.program_id(0), total)
+
+def work():
+    for turn in itertools.count():
+        eval(sys.argv[1])
+
+class SlowToEnd:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+
+out = np.zeros(64, np.float32)
+count[(1,)](out, 16)
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.3)
+slow = SlowToEnd()
+slow.cycle = slow
+del slow
+"""
+
+
+@pytest.mark.parametrize(
+    "work", ["count[(1,)](out, 2**30)", "count[(64,)](out, 2**30)", "count[(1,)](out, 16)", "check(turn)"]
+)
+def test_exit_beside_a_daemon_thread(work, run_python, simulator):
+    assert run_python(KERNEL + DAEMON, work).stderr == ""
