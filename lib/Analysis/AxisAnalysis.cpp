@@ -8,8 +8,6 @@ using namespace nereid;
 namespace mlir::triton::gpu {
 namespace {
 
-using Origin = AxisInfo::Origin;
-
 constexpr int64_t kUnknown = AxisInfo::kUnknownStride;
 /// The largest factor by which an index still counts blocks, and the largest term added to one.
 constexpr uint64_t kLargestBlock = uint64_t(1) << 16;
@@ -53,8 +51,7 @@ AxisInfo scaled(AxisInfo info, int64_t factor) {
       stride = wrap(uint64_t(stride) * factor, info.width);
   info.alignBits = std::min(info.alignBits + log2Exact(factor), info.width);
   info.bound = boundOrAny(info, llvm::SaturatingMultiply<uint64_t>(info.bound, factor));
-  if (uint64_t(factor) > kLargestBlock)
-    info.origin = Origin::Unknown;
+  info.isIndex &= uint64_t(factor) <= kLargestBlock;
   if (info.constant)
     info.constant = wrap(uint64_t(*info.constant) * factor, info.width);
   return info;
@@ -68,7 +65,7 @@ AxisInfo sum(const AxisInfo &lhs, const AxisInfo &rhs) {
     stride = isKnown ? wrap(uint64_t(stride) + other, result.width) : kUnknown;
   }
   result.bound = boundOrAny(result, llvm::SaturatingAdd(lhs.bound, rhs.bound));
-  result.origin = std::min(lhs.origin, rhs.origin);
+  result.isIndex &= rhs.isIndex;
   result.constant.reset();
   return result;
 }
@@ -79,8 +76,6 @@ AxisInfo product(Type type, const AxisInfo &lhs, const AxisInfo &rhs) {
   AxisInfo result = opaque(type, {&lhs, &rhs});
   result.alignBits = std::min(lhs.trailingZeros() + rhs.trailingZeros(), result.width);
   result.bound = boundOrAny(result, llvm::SaturatingMultiply(lhs.bound, rhs.bound));
-  if (result.strides.empty() && std::max(lhs.origin, rhs.origin) == Origin::Index)
-    result.origin = std::max(Origin::Flattened, std::min(lhs.origin, rhs.origin));
   return result;
 }
 
@@ -162,7 +157,7 @@ AxisInfo truncated(Type type, AxisInfo info) {
       stride = wrap(stride, info.width);
   info.alignBits = std::min(info.alignBits, info.width);
   info.bound = boundOrAny(info, info.bound);
-  info.origin = Origin::Unknown;
+  info.isIndex = false;
   info.constant.reset();
   return info;
 }
@@ -246,8 +241,7 @@ void AxisAnalysis::define(Value value, AxisInfo info) {
     applyHints(info, value.getType(), op->getRawDictionaryAttrs());
   if (value.getType().isInteger() && isAssumedNonNegative(value))
     info.bound = std::min(info.bound, llvm::maxUIntN(info.width) / 2);
-  if (info.width >= 32 && info.bound <= kLargestIndexTerm)
-    info.origin = Origin::Index;
+  info.isIndex |= info.width >= 32 && info.bound <= kLargestIndexTerm;
   known.insert_or_assign(value, std::move(info));
 }
 
@@ -267,7 +261,7 @@ void AxisAnalysis::visitControlFlow(Operation *op) {
     const AxisInfo &start = (*this)[loop.getLowerBound()];
     AxisInfo counter(loop.getInductionVar().getType());
     counter.alignBits = std::min(start.alignBits, (*this)[loop.getStep()].alignBits);
-    counter.origin = start.origin;
+    counter.isIndex = start.isIndex;
     if (start.isNonNegative())
       counter.bound = std::min((*this)[loop.getUpperBound()].bound, counter.bound / 2);
     define(loop.getInductionVar(), counter);
@@ -315,10 +309,11 @@ AxisInfo AxisAnalysis::divide(Operation *op, bool isSigned, bool isRemainder) {
   AxisInfo x = (*this)[op->getOperand(0)];
   const AxisInfo &y = (*this)[op->getOperand(1)];
   presumed.erase(op);
-  if (isSigned && options.presumeIndices && !x.isNonNegative() && x.origin == Origin::Index &&
+  if (isSigned && options.presumeIndices && !x.isNonNegative() && x.isIndex &&
       x.findRun(y.trailingZeros()).bits)
     presumed.insert(op);
-  if (op->hasAttr(kCheckedAttr) || presumed.contains(op))
+  if (op->hasAttr(kCheckedAttr) || presumed.contains(op) ||
+      (options.trustTileHints && op->hasAttr(kDoubtedAttr)))
     x.bound = std::min(x.bound, llvm::maxUIntN(x.width) / 2);
 
   // Truncation breaks runs of negative numbers: -16 / 16 is -1, but -15 / 16 is 0.
@@ -327,9 +322,7 @@ AxisInfo AxisAnalysis::divide(Operation *op, bool isSigned, bool isRemainder) {
     result = isRemainder ? remainder(type, x, y) : quotient(type, x, y, isSigned);
   else if (isRemainder)
     result.alignBits = std::min(x.trailingZeros(), y.trailingZeros());
-  bool staysIndex = x.origin >= (x.strides.empty() ? Origin::Flattened : Origin::Index) &&
-                    (isRemainder || y.constant.value_or(1) > 0);
-  result.origin = staysIndex ? Origin::Index : Origin::Unknown;
+  result.isIndex = x.isIndex && (isRemainder || y.isIndex || y.isNonNegative());
   return result;
 }
 
@@ -365,7 +358,7 @@ AxisInfo AxisAnalysis::transfer(Operation *op, Type type) {
       .Case<GetProgramIdOp, GetNumProgramsOp>([&](auto id) {
         AxisInfo info(type);
         info.bound = id.getAxis() == ProgramDim::X ? info.bound / 2 : llvm::maxUIntN(16);
-        info.origin = Origin::Index;
+        info.isIndex = true;
         return info;
       })
       .Case([&](arith::AddIOp) { return sum(in(0), in(1)); })
@@ -392,7 +385,7 @@ AxisInfo AxisAnalysis::transfer(Operation *op, Type type) {
         AxisInfo result = quotient(type, in(0), number(type, *shiftFactor()), false);
         if (isa<arith::ShRSIOp>(op) && !in(0).isNonNegative())
           result.bound = llvm::maxUIntN(result.width);
-        result.origin = in(0).origin;
+        result.isIndex = in(0).isIndex;
         return result;
       })
       .Case([&](arith::AndIOp) { return conjunction(type, in(0), in(1)); })
@@ -419,7 +412,10 @@ AxisInfo AxisAnalysis::transfer(Operation *op, Type type) {
       .Case([&](BitcastOp) {
         return isa<PointerType>(getElementTypeOrSelf(type)) ? in(0) : ofOperands();
       })
-      .Case([&](LoadOp load) { return load.getIsVolatile() ? AxisInfo(type) : ofOperands(); })
+      .Case([&](LoadOp load) {
+        bool isDoubted = options.trustTileHints && op->hasAttr(kDoubtedAttr);
+        return load.getIsVolatile() || isDoubted ? AxisInfo(type) : ofOperands();
+      })
       .Default([&](Operation *) {
         bool isFunction = op->hasTrait<OpTrait::Elementwise>() && isMemoryEffectFree(op);
         return isFunction ? ofOperands() : AxisInfo(type);

@@ -85,14 +85,13 @@ AxisInfo AxisInfo::meet(const AxisInfo &other) const {
     if (mine == 0)
       mine = theirs;
   result.bound = std::max(bound, other.bound);
-  result.origin = std::min(origin, other.origin);
+  result.isIndex &= other.isIndex;
   if (constant != other.constant)
     result.constant.reset();
   return result;
 }
 
 BitList AxisAnalysis::getVectorBits(const GlobalAccess &access) const {
-
   const AxisInfo &address = (*this)[access.pointer];
   Bits usable = address.exact & (access.mask ? (*this)[access.mask].constantBits() : ~Bits(0));
   BitList vector;

@@ -22,6 +22,7 @@ static void buildTTIRStage(OpPassManager &passes) {
 }
 
 static void buildTTGIRStage(OpPassManager &passes) {
+  passes.addPass(gpu::createRoundSharedProductsPass());
   passes.addPass(gpu::createUseTensorMapsPass());
   passes.addPass(createTritonLowerDescriptors());
   passes.addPass(createTritonExpandDots());

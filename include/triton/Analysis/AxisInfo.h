@@ -27,16 +27,9 @@ struct AxisInfo {
   /// No element is greater, read as unsigned.
   uint64_t bound;
   std::optional<int64_t> constant;
-  /// How safe it is to presume that a value is not negative.
-  enum class Origin : uint8_t {
-    Unknown,
-    /// An index times an unknown number, as in a flattened grid. Dividing it gives an index again.
-    Flattened,
-    /// Made from program ids, loop counters and small numbers in ways that give a negative number
-    /// only by overflow or by a negative divisor.
-    Index,
-  };
-  Origin origin = Origin::Unknown;
+  /// Whether it is made from program ids, loop counters and small numbers in ways that give a
+  /// negative number only by overflow.
+  bool isIndex = false;
 
   int64_t strideOf(Bits bit) const { return strides[nereid::log2Exact(bit)]; }
   /// What the exact bits in `bits` add together.
@@ -68,8 +61,9 @@ struct AxisInfo {
 class AxisAnalysis {
 public:
   struct Options {
-    /// Believe `tl.max_contiguous` and its kin on tiles. Programs overstate these where a mask
-    /// hides the difference, so they may widen an access but must not decide a value.
+    /// Believe `tl.max_contiguous` and its kin on tiles, which programs overstate where a mask
+    /// hides the difference, and `kDoubtedAttr`. They may widen an access but must not decide a
+    /// value.
     bool trustTileHints = true;
     /// Take the dividend to be non-negative wherever it is an index and that helps.
     bool presumeIndices = false;

@@ -21,6 +21,7 @@ nereid_mlir_library(NereidTritonGPUToLLVM
     Reduce.cpp
     RegisterGroups.cpp
     Scan.cpp
+    SlowPath.cpp
     SharedMemory.cpp
     TensorCopies.cpp
     Threads.cpp

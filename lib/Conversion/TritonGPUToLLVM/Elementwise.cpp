@@ -65,7 +65,7 @@ void lowerRearrangement(Lowering &lowering, Operation *op) {
       return isTile(result.getType()) ? element : lowering.emit.markUniform(element);
     });
   };
-  if (isa<SplatOp>(op)) {
+  if (!isTile(source.getType())) {
     lowering.defer(op->getResult(0), [element = lowering.get(source)](Bits) { return element; });
   } else if (isa<JoinOp>(op)) {
     lowering.defer(op->getResult(0), [&lowering, op](Bits offset) {

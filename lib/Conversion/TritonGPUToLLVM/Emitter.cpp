@@ -164,6 +164,30 @@ Registers Emitter::when(Value condition, function_ref<Registers()> body, ValueRa
   return Registers(after->getArguments());
 }
 
+Registers Emitter::repeat(unsigned trips, ValueRange initial,
+                          function_ref<Registers(Value, ValueRange)> body) {
+  Registers carried(initial);
+  carried.push_back(i32(0));
+  Block *loop = newBlock(ValueRange(carried).getTypes(), 1);
+  Block *after = newBlock(initial.getTypes());
+  {
+    Nested nested(*this, LLVM::BrOp::create(*this, carried, loop), /*isLoop=*/true);
+    continueIn(loop);
+    Value trip = loop->getArguments().back();
+    Registers results = body(trip, loop->getArguments().drop_back());
+    carried = results;
+    carried.push_back(add(trip, i32(1)));
+    Value again = icmp(LLVM::ICmpPredicate::ult, carried.back(), i32(trips));
+    auto never =
+        LLVM::LoopUnrollAttr::get(context, /*disable=*/getBoolAttr(true), {}, {}, {}, {}, {}, {});
+    LLVM::CondBrOp::create(*this, again, loop, carried, after, results)
+        .setLoopAnnotationAttr(LLVM::LoopAnnotationAttr::get(context, {}, {}, {}, never, {}, {}, {},
+                                                             {}, {}, {}, {}, {}, {}, {}, {}));
+  }
+  continueIn(after);
+  return Registers(after->getArguments());
+}
+
 template <typename Op>
 Value Emitter::binary(Value lhs, Value rhs) {
   return numbered({TypeID::get<Op>(), lhs, rhs, {}, {}, 0},

@@ -107,6 +107,10 @@ public:
   /// Runs `body` where `condition` holds and gives its values there, and `otherwise` elsewhere.
   Registers when(Value condition, function_ref<Registers()> body, ValueRange otherwise = {});
 
+  /// A loop that is never unrolled. `body` takes the trip's number and the values so far.
+  Registers repeat(unsigned trips, ValueRange initial,
+                   function_ref<Registers(Value, ValueRange)> body);
+
   /// A new block, at the end of the kernel, that will be `levelsDown` scopes inside this one.
   Block *newBlock(TypeRange arguments = {}, unsigned levelsDown = 0);
 

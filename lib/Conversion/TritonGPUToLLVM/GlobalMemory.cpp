@@ -4,6 +4,7 @@
 #include "InlinePTX.h"
 #include "RegisterGroups.h"
 #include "SharedMemory.h"
+#include "SlowPath.h"
 
 #include "triton/Analysis/DotUnit.h"
 
@@ -48,28 +49,40 @@ private:
 void lowerLoad(Lowering &lowering, LoadOp op) {
   Emitter &emit = lowering.emit;
   GlobalAccessPlan plan(lowering, op);
-  Type type = convertElementType(op.getType());
-  SmallVector<Type> words = getWordTypes(emit, plan.elementBytes, plan.bytes());
+  SlowPath slow(lowering, op, plan);
   CacheHints hints(emit, op.getCache(), op.getIsVolatile() ? EvictionPolicy::Normal : op.getEvict(),
                    !op.getIsVolatile());
-  std::string opcode = (op.getIsVolatile() ? "ld.volatile.global" : "ld.global") +
-                       hints.qualifiers + accessSuffix(plan.elementBytes, plan.bytes()) + " " +
-                       operandList(0, words.size(), words.size() > 1) + ", ";
-  bool loadsOnce = op->hasAttr(kLoadOnceAttr);
+  auto load = [&](unsigned bytes, const Address &from, Value mask, ValueRange otherwise) {
+    unsigned count = otherwise.size();
+    Registers operands{from.base};
+    std::string text = (op.getIsVolatile() ? "ld.volatile.global" : "ld.global") +
+                       hints.qualifiers + accessSuffix(plan.elementBytes, bytes) + " " +
+                       operandList(0, count, count > 1) + ", " + from.text(count) +
+                       hints.finish(operands, count);
+    Value condition = op->hasAttr(kLoadOnceAttr) ? emit.bitAnd(mask, plan.isLeader()) : mask;
+    return ptxIf(emit, condition, text, otherwise.getTypes(), operands, otherwise);
+  };
+  SmallVector<Type> types = getWordTypes(emit, plan.elementBytes, plan.bytes());
   Bits repeated = isTile(op.getType()) ? lowering.axes[op].constantBits() &
                                              plan.layout.inRegisters() & ~unionOf(plan.vector)
                                        : 0;
 
-  Registers elements(plan.layout.numRegisters());
+  Registers words;
   for (Bits first : plan.firstElements(repeated)) {
-    Address address = plan.address(first);
-    Registers operands{address.base};
-    std::string text = opcode + address.text(words.size()) + hints.finish(operands, words.size());
-    Value condition = loadsOnce ? emit.bitAnd(plan.mask(first), plan.isLeader()) : plan.mask(first);
-    Registers otherwise = op.getOther() ? wordsOf(lowering, op.getOther(), first, plan.vector)
-                                        : Registers(words.size(), emit.zero(words.front()));
-    Registers loaded = emit.fromWords(ptxIf(emit, condition, text, words, operands, otherwise),
-                                      type, 1U << plan.vector.size());
+    Address from = plan.address(first);
+    Value mask = emit.bitAnd(plan.mask(first), slow.isSkipped());
+    words.append(load(plan.bytes(), from, mask,
+                      op.getOther() ? wordsOf(lowering, op.getOther(), first, plan.vector)
+                                    : Registers(types.size(), emit.zero(types.front()))));
+  }
+  words = slow.run(repeated, words, [&](const SlowPath::Element &element) {
+    return load(plan.elementBytes, element.address, element.mask, element.word).front();
+  });
+
+  Registers elements(plan.layout.numRegisters());
+  for (auto [index, first] : llvm::enumerate(plan.firstElements(repeated))) {
+    Registers loaded = emit.fromWords(ArrayRef(words).slice(index * types.size(), types.size()),
+                                      convertElementType(op.getType()), 1U << plan.vector.size());
     for (Bits repeat : subsetsOf(repeated))
       scatter(elements, plan.layout, first | repeat, plan.vector, loaded);
   }
@@ -79,18 +92,27 @@ void lowerLoad(Lowering &lowering, LoadOp op) {
 void lowerStore(Lowering &lowering, StoreOp op) {
   Emitter &emit = lowering.emit;
   GlobalAccessPlan plan(lowering, op);
+  SlowPath slow(lowering, op, plan);
   CacheHints hints(emit, op.getCache(), op.getEvict(), /*takesLevelOne=*/true);
-  std::string opcode =
-      "st.global" + hints.qualifiers + accessSuffix(plan.elementBytes, plan.bytes());
-  for (Bits first : plan.firstElements()) {
-    Address address = plan.address(first);
-    Registers operands = wordsOf(lowering, op.getValue(), first, plan.vector);
-    std::string text = opcode + " " + address.text(operands.size()) + ", " +
+  auto store = [&](unsigned bytes, const Address &to, Value mask, Registers operands) {
+    std::string text = "st.global" + hints.qualifiers + accessSuffix(plan.elementBytes, bytes) +
+                       " " + to.text(operands.size()) + ", " +
                        operandList(0, operands.size(), operands.size() > 1);
-    operands.push_back(address.base);
+    operands.push_back(to.base);
     text += hints.finish(operands, 0);
-    ptxIf(emit, emit.bitAnd(plan.mask(first), plan.isLeader()), text, {}, operands);
+    ptxIf(emit, emit.bitAnd(mask, plan.isLeader()), text, {}, operands);
+  };
+  Registers words;
+  for (Bits first : plan.firstElements()) {
+    Address to = plan.address(first);
+    Registers stored = wordsOf(lowering, op.getValue(), first, plan.vector);
+    store(plan.bytes(), to, emit.bitAnd(plan.mask(first), slow.isSkipped()), stored);
+    words.append(stored);
   }
+  slow.run(0, words, [&](const SlowPath::Element &element) {
+    store(plan.elementBytes, element.address, element.mask, {element.word});
+    return element.word;
+  });
 }
 
 void lowerAsyncCopy(Lowering &lowering, AsyncCopyOp op) {
@@ -104,6 +126,7 @@ void lowerAsyncCopy(Lowering &lowering, AsyncCopyOp op) {
   bool bypassesL1 = plan.bytes() == kVectorBytes && op.getCache() != CacheModifier::CA;
   Value runs =
       op.getGuard() ? emit.bitAnd(plan.isLeader(), lowering.get(op.getGuard())) : plan.isLeader();
+  SlowPath slow(lowering, op, plan);
   for (Bits first : plan.firstElements()) {
     Address to = tile.address(lowering, plan.layout.threads(), first);
     Address from = plan.address(first);
@@ -116,8 +139,19 @@ void lowerAsyncCopy(Lowering &lowering, AsyncCopyOp op) {
       operands.push_back(emit.bitXor(plan.mask(first), emit.i1(true)));
       text += ", $2";
     }
-    ptxIf(emit, runs, text + ";", {}, operands);
+    ptxIf(emit, emit.bitAnd(runs, slow.isSkipped()), text + ";", {}, operands);
   }
+  slow.run(0, {}, [&](const SlowPath::Element &element) {
+    std::string suffix = accessSuffix(plan.elementBytes, plan.elementBytes);
+    Type type = getWordTypes(emit, plan.elementBytes, plan.elementBytes).front();
+    Value word = ptxIf(emit, emit.bitAnd(runs, element.mask),
+                       "ld.global" + suffix + " $0, " + element.address.text(1) + ";", type,
+                       {element.address.base}, emit.zero(type))
+                     .front();
+    Address to = tile.address(lowering, element.offset);
+    ptxIf(emit, runs, "st.shared" + suffix + " " + to.text(1) + ", $0;", {}, {word, to.base});
+    return word;
+  });
 }
 
 } // namespace mlir::triton::gpu

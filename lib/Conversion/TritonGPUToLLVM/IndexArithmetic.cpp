@@ -152,35 +152,9 @@ Value IndexElement::operator()(Bits offset) {
   return lowerElementwise(emit, op, operands)[0][0];
 }
 
-void trapIfNegative(Lowering &lowering, Value tile) {
-  Emitter &emit = lowering.emit;
-  const AxisInfo &info = lowering.axes[tile];
-  Value signs = emit.zero(getElementTypeOrSelf(tile));
-  for (Bits offset :
-       subsetsOf(getLayout(tile).inRegisters() & ~info.constantBits() & ~info.findRun(64).bits))
-    signs = emit.bitOr(signs, lowering.get(tile, offset));
-  // The whole warp leaves together, or `ptxas` would take all later code to be divergent.
-  emit.ptx("{ .reg .pred any; vote.sync.any.pred any, $0, -1; @any trap; }", {},
-           emit.icmp(LLVM::ICmpPredicate::slt, signs, emit.zero(signs.getType())),
-           Emitter::Effects::Some);
-}
-
 } // namespace
 
-bool isIndexArithmetic(Operation *op) {
-  auto isIndexType = [](Type type) {
-    type = getElementTypeOrSelf(type);
-    return isa<PointerType>(type) || type.isInteger(1) || type.isInteger(32) || type.isInteger(64);
-  };
-  return isa<AddPtrOp>(op) ||
-         (op->getNumResults() == 1 && isa<arith::ArithDialect>(op->getDialect()) &&
-          llvm::all_of(op->getOperandTypes(), isIndexType) &&
-          isIndexType(op->getResult(0).getType()));
-}
-
 void lowerIndexArithmetic(Lowering &lowering, Operation *op) {
-  if (op->hasAttr(kCheckedAttr))
-    trapIfNegative(lowering, op->getOperand(0));
   lowering.defer(op->getResult(0), IndexElement(lowering, op));
 }
 

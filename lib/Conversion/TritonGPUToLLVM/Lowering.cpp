@@ -1,6 +1,7 @@
 #include "Lowering.h"
 
 #include "Parameters.h"
+#include "SharedMemory.h"
 #include "Threads.h"
 
 #include "triton/Analysis/CheckLayouts.h"
@@ -126,8 +127,8 @@ void Lowering::lower(Operation *op) {
   auto run = [&](StringRef instruction) { emit.ptx(instruction, {}, {}, Emitter::Effects::Some); };
   llvm::TypeSwitch<Operation *>(op)
       .Case<arith::ConstantOp, ub::PoisonOp>(by(lowerConstant))
-      .Case<SplatOp, UnsplatOp, BroadcastOp, ExpandDimsOp, ReshapeOp, TransOp, JoinOp, SplitOp>(
-          by(lowerRearrangement))
+      .Case<SplatOp, UnsplatOp, BroadcastOp, ExpandDimsOp, ReshapeOp, TransOp, BitcastOp, JoinOp,
+            SplitOp>(by(lowerRearrangement))
       .Case<AtomicRMWOp, AtomicCASOp>(by(lowerAtomic))
       .Case(by(lowerMakeRange))
       .Case(by(lowerMapElementwise))
@@ -154,7 +155,6 @@ void Lowering::lower(Operation *op) {
       .Case(by(lowerSignalWait))
       .Case(by(lowerSignalDrop))
       .Case(by(lowerAssert))
-
       .Case(by(lowerPrint))
       .Case([&](GetProgramIdOp id) { set(id, {emit.programId(unsigned(id.getAxis()))}); })
       .Case([&](GetNumProgramsOp count) {
@@ -164,6 +164,10 @@ void Lowering::lower(Operation *op) {
       .Case([&](AsyncCommitOp) { run("cp.async.commit_group;"); })
       .Case([&](AsyncWaitOp wait) {
         run(llvm::formatv("cp.async.wait_group {0};", wait.getPending()).str());
+        if (llvm::any_of(wait.getBuffers(), [](Value buffer) {
+              return hasUser(buffer.getDefiningOp<AllocOp>(), llvm::IsaPred<WarpgroupDotOp>);
+            }))
+          fenceAsyncProxy(emit);
       })
       // These matter only to analyses, or to the ops that use them.
       .Case<LLVM::AssumeOp, AllocOp, ViewOp>([](Operation *) {})

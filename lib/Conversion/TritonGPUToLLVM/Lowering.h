@@ -72,8 +72,6 @@ void lowerElementwiseOp(Lowering &lowering, Operation *op);
 void lowerMapElementwise(Lowering &lowering, MapElementwiseOp op);
 
 // IndexArithmetic.cpp
-/// Whether `op` is the kind of arithmetic that addresses and masks are made of.
-bool isIndexArithmetic(Operation *op);
 void lowerIndexArithmetic(Lowering &lowering, Operation *op);
 
 // ControlFlow.cpp

@@ -84,6 +84,13 @@ Address SharedTile::address(Lowering &lowering, const BitMatrix &threads, Bits f
   return {slotOffset ? emit.add(base, slotOffset) : base, offset + (constant & ~contested)};
 }
 
+Address SharedTile::address(Lowering &lowering, Value element) const {
+  Emitter &emit = lowering.emit;
+  Value within = emit.bitXor(mapBits(emit, element, layout.byteOffsets()), emit.i32(origin));
+  Value base = emit.add(lowering.sharedBase(), within);
+  return {slotOffset ? emit.add(base, slotOffset) : base, offset};
+}
+
 void SharedTile::store(Lowering &lowering, const SharedUser &user, ArrayRef<Value> elements) const {
   Emitter &emit = lowering.emit;
   SharedAccess access = planSharedAccess(user, layout);

@@ -29,6 +29,9 @@ struct SharedTile {
   /// The address of the element at `first` plus what `threads` makes of the thread id.
   Address address(Lowering &lowering, const BitMatrix &threads, Bits first) const;
 
+  /// The address of the element whose tile offset is known only at run time.
+  Address address(Lowering &lowering, Value element) const;
+
   /// `elements` is in register order.
   void store(Lowering &lowering, const nereid::SharedUser &user, ArrayRef<Value> elements) const;
   Registers load(Lowering &lowering, const nereid::SharedUser &user, Type type) const;

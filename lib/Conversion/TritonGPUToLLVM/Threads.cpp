@@ -4,7 +4,7 @@ using namespace nereid;
 
 namespace mlir::triton::gpu {
 
-Value mapThreadId(Emitter &emit, const BitMatrix &map) {
+Value mapBits(Emitter &emit, Value bits, const BitMatrix &map) {
   // Each diagonal of the matrix is one mask and one shift.
   std::map<int, Bits> diagonals;
   for (auto [from, column] : llvm::enumerate(map.getColumns()))
@@ -14,13 +14,17 @@ Value mapThreadId(Emitter &emit, const BitMatrix &map) {
   Value result = emit.i32(0);
   for (auto [shift, mask] : diagonals) {
     Bits shiftedOut = lowBits(std::max(0, -shift));
-    Value part = emit.threadId();
+    Value part = bits;
     if ((mask | shiftedOut) != lowBits(map.size()))
       part = emit.bitAnd(part, emit.i32(mask));
     part = shift < 0 ? emit.lshr(part, emit.i32(-shift)) : emit.shl(part, emit.i32(shift));
     result = emit.bitXor(result, part);
   }
   return result;
+}
+
+Value mapThreadId(Emitter &emit, const BitMatrix &map) {
+  return mapBits(emit, emit.threadId(), map);
 }
 
 Value threadIdMatches(Emitter &emit, Bits mask, Bits pattern) {

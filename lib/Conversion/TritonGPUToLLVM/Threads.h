@@ -8,6 +8,8 @@
 
 namespace mlir::triton::gpu {
 
+/// `map` applied to an `i32` that has no more bits than `map` has columns.
+Value mapBits(Emitter &emit, Value bits, const BitMatrix &map);
 /// `map` applied to the thread id.
 Value mapThreadId(Emitter &emit, const BitMatrix &map);
 

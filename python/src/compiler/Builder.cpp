@@ -131,13 +131,24 @@ public:
     return first;
   }
 
-  /// Adds attributes to the operation that defines `value`, if one does and it defines no other.
-  void annotate(Handle value, Handle attributes) {
+  /// Adds attributes to the operation that defines `value`, if that is in the current block and
+  /// defines no other.
+  bool annotate(Handle value, Handle attributes) {
     Operation *op = values.at(value).getDefiningOp();
-    if (!op || op->getNumResults() != 1)
-      return;
+    if (!op || op->getNumResults() != 1 || op->getBlock() != &getBlock(currentBlock))
+      return false;
     for (NamedAttribute attribute : dictionaries.at(attributes))
       op->setAttr(attribute.getName(), attribute.getValue());
+    return true;
+  }
+
+  /// Programs state false things of their parameters and counters, as upstream ignores those.
+  bool ignoresHints(Handle handle) {
+    Value value = values.at(handle);
+    if (Operation *op = value.getDefiningOp())
+      return op->getNumResults() != 1;
+    return value.getParentBlock() == &getBlock(kEntry) ||
+           !isa<triton::PointerType>(getElementTypeOrSelf(value));
   }
 
   size_t getNumValues() const { return values.size(); }
@@ -234,6 +245,7 @@ void bindBuilder(py::module_ &ir) {
       .def("leave", &KernelBuilder::leave)
       .def("create", &KernelBuilder::create)
       .def("annotate", &KernelBuilder::annotate)
+      .def("ignores_hints", &KernelBuilder::ignoresHints)
       .def("num_values", &KernelBuilder::getNumValues)
       .def("finish", &KernelBuilder::finish);
 }

@@ -45,9 +45,10 @@ class Builder:
         self.checks_overflow: bool = bool(options.debug and options.sanitize_overflow)
         self.node: Any = None  # The syntax being traced, which locates both operations and errors.
         self.region = ""  # The per-element operation whose body is being traced, if any.
-        self._steps = 0
+        self.steps = 0
         self.positive: set[int] = set()  # Run-time integers that are always above zero.
-        self.hints: dict[int, list[int]] = {}  # The attributes that were promised of each value.
+        self.has_used_a_value = False  # Whether a known tensor has become a Python number, whose rules differ.
+        self.hinted: dict[int, int] = {}  # The copies that stand for values here, since a hint was given.
         self._types: dict[Any, int] = {}
         self._attributes: dict[str, int] = {}
         self._constants: dict[tuple[int, Any], int] = {}
@@ -63,8 +64,8 @@ class Builder:
 
     def spend(self, ahead: int = 0) -> None:
         """Count one step, and refuse the kernel unless it can afford `ahead` more."""
-        self._steps += 1
-        if self._steps + ahead > MAX_STEPS:
+        self.steps += 1
+        if self.steps + ahead > MAX_STEPS:
             raise ValueError(
                 f"the kernel unrolls to more than {MAX_STEPS} statements and operations; "
                 "use range instead of tl.static_range, or less recursion"
@@ -115,10 +116,10 @@ class Builder:
     ) -> int:
         """Append an operation on tensors, with one block per region. Its results have consecutive handles."""
         self.spend()
-        node = self.node
+        node, handles = self.node, [operand.handle for operand in operands]
         return self.native.create(
             name,
-            [operand.handle for operand in operands],
+            [self.hinted.get(handle, handle) for handle in handles] if self.hinted else handles,
             [self.type(result) for result in results],
             self.attributes(attributes),
             regions,
@@ -126,29 +127,34 @@ class Builder:
             node.col_offset,
         )
 
-    def annotate(self, handle: int, attributes: int) -> None:
-        self.hints.setdefault(handle, []).append(attributes)
-        self.native.annotate(handle, attributes)
+    def promise(self, x: Any, hint: str) -> int:
+        """State `hint` of `x`, and give its handle. A value from outside the current block is copied for it."""
+        handle = self.hinted.get(x.handle, x.handle)
+        if not (self.native.ignores_hints(handle) or self.native.annotate(handle, self.attributes(hint))):
+            handle = self.create("tt.bitcast", [x], [x.type], hint)
+            self.hinted = self.hinted | {x.handle: handle}
+        return handle
 
     def inside(self, block: int) -> _Insertion:
         """A context in which operations go to the end of `block`."""
-        return _Insertion(self.native, block)
+        return _Insertion(self, block)
 
 
 class _Insertion:
-    def __init__(self, native: Any, block: int) -> None:
-        self.native, self.block = native, block
+    def __init__(self, builder: Builder, block: int) -> None:
+        self.builder, self.block = builder, block
 
     def __enter__(self) -> None:
-        self.block = self.native.switch_to(self.block)
+        self.block, self.hinted = self.builder.native.switch_to(self.block), self.builder.hinted
 
     def __exit__(self, *exception: object) -> None:
-        self.native.switch_to(self.block)
+        self.builder.native.switch_to(self.block)
+        self.builder.hinted = self.hinted
 
 
 def quoted(text: str) -> str:
     """An MLIR string literal that holds exactly `text`."""
-    return '"' + "".join(f"\\{byte:02X}" for byte in text.encode()) + '"'
+    return '"' + "".join(f"\\{byte:02X}" for byte in text.encode(errors="surrogateescape")) + '"'
 
 
 def mlir_bool(value: Any) -> str:

@@ -23,7 +23,8 @@ def _promise(attribute: str, x: Any, values: Any) -> Any:
     if type(x) is not Constant and not builder.region:
         # Only the power of two in a hint helps, and the analyses assume that it is one.
         powers = [min(size & -size or 1, _LARGEST_HINT) for size in sizes]
-        builder.annotate(x.handle, builder.attributes(f"{attribute} = dense<{powers}> : tensor<{len(powers)}xi32>"))
+        handle = builder.promise(x, f"{attribute} = dense<{powers}> : tensor<{len(powers)}xi32>")
+        return x if handle == x.handle else tensor(handle, x.type)
     return x
 
 

@@ -8,8 +8,7 @@ import torch
 
 import triton
 import triton.language as tl
-from backend.machine import counted
-from language.harness import DEVICE, blank, dev, ints, kernel_of, same
+from language.harness import blank, dev, ints, kernel_of, same
 
 
 class Integers:
@@ -145,22 +144,6 @@ def test_random_index_arithmetic(seed):
     check_indices(expressions, rng.choice([-272, -3, 64, 2**31 - 256]), rng.choice([16, 48, 5]))
 
 
-@pytest.mark.skipif(DEVICE != "cpu", reason="a trap ruins a GPU's context")
-@pytest.mark.parametrize(
-    "expression",
-    [
-        "(pid // b * 512 + r) % 64",
-        "(pid * 16384 * 65536 + r) % 48",
-        "((pid // 2 * 32766 + 1) * 65536 + 65280 + r) // 16",
-    ],
-)
-def test_an_index_that_turns_negative_is_right_or_stops_the_kernel(expression):
-    try:
-        check_indices([expression], 0, -1)
-    except triton.sim.KernelFault as fault:
-        assert fault.kind == "assert"
-
-
 @triton.jit
 def walk(X, Out, trips, step):
     r = tl.arange(0, 128)
@@ -177,19 +160,6 @@ def test_pointer_increments_add_in_64_bits_and_integer_increments_wrap():
     for step in 2**30 + 16, -(2**31):
         walk[(1,)](dev(x), out := blank((2, 128)), 5, step)
         same(out, torch.stack([x, (torch.arange(128) + 5 * step).int()]))
-
-
-@triton.jit
-def copy_columns(X, Out, columns, stride):
-    i = tl.program_id(0) * 1024 + tl.arange(0, 1024)
-    tl.store(Out + i, tl.load(X + i // columns * stride + i % columns))
-
-
-def test_rows_found_by_division_are_still_read_in_vectors(simulator):
-    x, out = ints((64, 80), -99, 99), torch.zeros(64, 48, dtype=torch.int32)
-    assert counted(copy_columns, (3,), x, out, 48, 80).global_sectors == 2 * out.nbytes // 32
-    same(out, x[:, :48])
-    assert "ld.global.v4" in copy_columns[(3,)](x, out, 48, 80).asm["ptx"]
 
 
 @triton.jit

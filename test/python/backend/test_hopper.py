@@ -1,5 +1,7 @@
 """What sm_90 does in its own way: dots on `wgmma`, and descriptors on the tensor memory accelerator."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -48,6 +50,12 @@ def check_matmul(m, n, k, dtype=torch.float16, result=torch.float32, transposed=
         compiled = matmul[(1,)](*stored, c := blank((m, n), result), trips, m, n, k, transposed, **options)
         same(c, 3 + (a @ b).sum(0))
     assert uses(compiled, "wgmma.mma_async")
+    return compiled
+
+
+def test_copies_are_fenced_before_wgmma_reads_them():
+    waits = re.findall(r"cp.async.wait_group.*?bar(?:rier)?\.", check_matmul(64, 64, 64).asm["ptx"], re.DOTALL)
+    assert waits and all("fence.proxy.async" in text for text in waits)
 
 
 @pytest.mark.parametrize("transposed", [(False, False), (False, True), (True, False)])

@@ -3,6 +3,8 @@
 
 #include "ElementOps.h"
 
+#include "triton/Dialect/TritonGPU/IR/Dialect.h"
+
 #include <numbers>
 
 namespace mlir::triton {
@@ -33,7 +35,11 @@ public:
     return TypeSwitch<Operation *, std::optional<Registers>>(op)
         .Case([&](arith::AddFOp) { return native<LLVM::FAddOp>(); })
         .Case([&](arith::SubFOp) { return native<LLVM::FSubOp>(); })
-        .Case([&](arith::MulFOp) { return native<LLVM::FMulOp>(); })
+        .Case([&](arith::MulFOp) {
+          return op->hasAttr(gpu::kRoundedAttr)
+                     ? inOwnType([&](Operands x) { return multiplyAndRound(x); })
+                     : native<LLVM::FMulOp>();
+        })
         .Case([&](math::FmaOp) { return native<LLVM::FMAOp>(); })
         .Case([&](arith::MaxNumFOp) { return native<LLVM::MaxNumOp>(); })
         .Case([&](arith::MinNumFOp) { return native<LLVM::MinNumOp>(); })
@@ -79,6 +85,24 @@ private:
           });
         })
         .Default([&](Operation *) { return callLibrary(); });
+  }
+
+  /// Neither LLVM nor `ptxas` fuses an instruction that names its rounding.
+  Value multiplyAndRound(Operands x) {
+    Type own = x[0].getType();
+    if (own.isF32() || own.isF64())
+      return callIntrinsic(e, own.isF32() ? "llvm.nvvm.mul.rn.f" : "llvm.nvvm.mul.rn.d", own, x);
+    bool isPair = isa<VectorType>(own);
+    Type word = e.getIntegerType(isPair ? 32 : 16);
+    Registers operands{e.bitcast(x[0], word), e.bitcast(x[1], word)};
+    std::string suffix = std::string(type.isF16() ? ".rn.f16" : ".rn.bf16") + (isPair ? "x2" : "");
+    std::string text = "mul" + suffix + " $0, $1, $2;";
+    if (type.isBF16() && !e.target.hasBf16Arithmetic) {
+      text = "{ .reg .b" + std::to_string(word.getIntOrFloatBitWidth()) + " zero; mov.b" +
+             (isPair ? "32 zero, 0x80008000; fma" : "16 zero, 0x8000; fma") + suffix +
+             " $0, $1, $2, zero; }";
+    }
+    return e.bitcast(e.ptx(text, word, operands, Emitter::Effects::None).front(), own);
   }
 
   Value divide(Value dividend, Value divisor) {

@@ -2,6 +2,8 @@
 
 #include "mlir/IR/Matchers.h"
 
+#include "mlir/IR/Matchers.h"
+
 namespace mlir::triton {
 
 using Effects = SmallVectorImpl<MemoryEffects::EffectInstance>;
@@ -21,8 +23,18 @@ LogicalResult BitcastOp::verify() {
   return success();
 }
 
+bool hasHints(Operation *op) {
+  return llvm::any_of(kHintAttrs, [&](StringRef name) { return op->getDiscardableAttr(name); });
+}
+
+bool isCopy(Operation *op) {
+  return isa<BitcastOp>(op) && op->getOperand(0).getType() == op->getResult(0).getType();
+}
+
 OpFoldResult BitcastOp::fold(FoldAdaptor) {
-  if (getSrc().getType() == getType())
+  if (hasHints(*this) && !matchPattern(getSrc(), m_Constant()))
+    return {};
+  if (isCopy(*this))
     return getSrc();
   auto inner = getSrc().getDefiningOp<BitcastOp>();
   if (inner && inner.getSrc().getType() == getType())

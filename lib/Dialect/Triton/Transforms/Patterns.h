@@ -8,11 +8,6 @@
 
 namespace mlir::triton {
 
-/// Whether the user has stated a fact about the op's result, which a rewrite must not lose.
-inline bool hasHints(Operation *op) {
-  return llvm::any_of(kHintAttrs, [&](StringRef name) { return op->getDiscardableAttr(name); });
-}
-
 /// Adds the rewrites of `triton-reorder-broadcast` for ops named `name`.
 void addReorderBroadcastPatterns(OperationName name, RewritePatternSet &patterns);
 

@@ -195,10 +195,10 @@ struct HintKeeper : RewriterBase::Listener {
   void notifyOperationReplaced(Operation *op, ValueRange replacement) override {
     if (replacement.size() != 1 || !replacement[0] || !hasHints(op))
       return;
-    // In another block, the value is also computed on paths where the hint may not hold.
+    // Any other user of the value may run where the hint does not hold.
     Operation *heir = replacement[0].getDefiningOp();
-    if (!heir || heir->getBlock() != op->getBlock() || heir->getNumResults() != 1 ||
-        heir->hasTrait<OpTrait::ConstantLike>())
+    if (!heir || heir->getNumResults() != 1 || heir->hasTrait<OpTrait::ConstantLike>() ||
+        llvm::any_of(heir->getUsers(), [&](Operation *user) { return user != op; }))
       return;
     for (StringRef name : kHintAttrs)
       if (Attribute hint = op->getDiscardableAttr(name))

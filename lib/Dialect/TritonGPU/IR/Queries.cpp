@@ -36,7 +36,7 @@ unsigned getElementBytes(Type type) { return std::max(1U, getElementBitWidth(typ
 unsigned getTileBytes(Type type) { return getElementBytes(type) << getTileBits(type); }
 
 std::optional<BitMatrix> getSourceMap(Operation *op) {
-  if (!isa<SplatOp, BroadcastOp, ExpandDimsOp, ReshapeOp, TransOp>(op))
+  if (!isa<SplatOp, BroadcastOp, ExpandDimsOp, ReshapeOp, TransOp>(op) && !isCopy(op))
     return std::nullopt;
   Shape source = getShape(op->getOperand(0).getType());
   Shape result = getShape(op->getResult(0).getType());
@@ -51,7 +51,18 @@ std::optional<BitMatrix> getSourceMap(Operation *op) {
 }
 
 bool isElementwise(Operation *op) {
-  return op->hasTrait<OpTrait::Elementwise>() || isa<ElementwiseInlineAsmOp>(op);
+  return (op->hasTrait<OpTrait::Elementwise>() && !isCopy(op)) || isa<ElementwiseInlineAsmOp>(op);
+}
+
+bool isIndexArithmetic(Operation *op) {
+  auto isIndexType = [](Type type) {
+    type = getElementTypeOrSelf(type);
+    return isa<PointerType>(type) || type.isInteger(1) || type.isInteger(32) || type.isInteger(64);
+  };
+  return isa<AddPtrOp>(op) ||
+         (op->getNumResults() == 1 && isa<arith::ArithDialect>(op->getDialect()) &&
+          llvm::all_of(op->getOperandTypes(), isIndexType) &&
+          isIndexType(op->getResult(0).getType()));
 }
 
 std::optional<GlobalAccess> GlobalAccess::of(Operation *op) {

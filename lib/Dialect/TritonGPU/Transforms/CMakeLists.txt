@@ -15,6 +15,7 @@ nereid_mlir_library(NereidTritonGPUTransforms
     PlaceWaits.cpp
     PrepareDots.cpp
     Rings.cpp
+    RoundSharedProducts.cpp
     RunAhead.cpp
     ScalarizeIncrements.cpp
     StageOperands.cpp

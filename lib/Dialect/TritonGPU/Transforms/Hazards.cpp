@@ -34,6 +34,12 @@ bool runsInFirstThreadOnly(Operation *op) {
          (!isa<LoadOp>(op) || op->hasAttr(kLoadOnceAttr));
 }
 
+/// A tile of pointers as the kernel wrote it.
+Value withoutCheck(Value pointers) {
+  auto add = pointers.getDefiningOp<AddPtrOp>();
+  return add && add->hasAttr(kCheckedAttr) ? add.getPtr() : pointers;
+}
+
 /// Whether two stores through one argument are promised to take effect in order, and might not.
 /// Two threads can meet at an address of one pointer tile if it was recomputed in another layout,
 /// or if it repeats an address and masks pick different elements.
@@ -43,8 +49,9 @@ bool mayOvertake(Operation *earlier, Operation *later, Operation *loop) {
   if (first.pointer.getType() != second.pointer.getType() ||
       isPerElement(earlier) != isPerElement(later))
     return true;
-  return first.pointer == second.pointer && isTile(first.pointer.getType()) &&
-         (first.mask || second.mask) && !variesIn(loop, first.pointer);
+  Value pointers = withoutCheck(first.pointer);
+  return pointers == withoutCheck(second.pointer) && isTile(pointers.getType()) &&
+         (first.mask || second.mask) && !variesIn(loop, pointers);
 }
 
 } // namespace

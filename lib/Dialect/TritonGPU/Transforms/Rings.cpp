@@ -56,7 +56,7 @@ Rings::Cursor Rings::refill(const Cursor &cursor, Value slot, bool zeroes) {
                           : at(load.getMask());
       auto copy = AsyncCopyOp::create(builder, op->getLoc(), at(load.getPtr()), view, mask,
                                       zeroes ? Value() : exists, load.getCache(), load.getEvict());
-      copy->setAttr(kVectorAttr, load->getAttr(kVectorAttr));
+      copy->setDiscardableAttrs(load->getDiscardableAttrDictionary());
     }
     if (hasAsyncCopies())
       AsyncCommitOp::create(builder);

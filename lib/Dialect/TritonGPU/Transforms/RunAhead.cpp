@@ -112,7 +112,7 @@ LoopSlice::Cursor LoopSlice::run(ImplicitLocOpBuilder &builder, const Cursor &cu
       load.getMaskMutable().assign(
           maskedBy(builder, load.getMask(), exists(cursor), load.getPtr().getType()));
     } else {
-      mayDivide |= op.getNumRegions() > 0 || op.hasAttr(kCheckedAttr) || !isSpeculatable(&op);
+      mayDivide |= op.getNumRegions() > 0 || !isSpeculatable(&op);
     }
   }
   use(ahead);

@@ -21,6 +21,10 @@ std::optional<SmallVector<OpFoldResult>> findIncrements(Value carried, Value nex
   SmallVector<OpFoldResult> increments;
   while (next != carried) {
     Operation *add = next.getDefiningOp();
+    if (add && isCopy(add)) {
+      next = add->getOperand(0);
+      continue;
+    }
     if (!isa_and_nonnull<AddPtrOp, arith::AddIOp>(add))
       return std::nullopt;
     unsigned amount = isa<AddPtrOp>(add) || getRepeatedScalar(add->getOperand(1)) ? 1 : 0;

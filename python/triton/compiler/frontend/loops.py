@@ -12,6 +12,7 @@ from ...language.arithmetic import add
 from ...language.constants import unwrap
 from ...language.promotion import to_tensor
 from ...language.tensors import FALSE, TRUE, block_argument, emit_many, tensor
+from .asking import members_of
 from .blocks import run
 from .branches import Action, choose, poison, truth, unless
 from .counters import Counter, loop_attributes
@@ -117,12 +118,6 @@ class _Loop:
         builder = self.frame.builder
         with builder.inside(self.block):
             builder.create("scf.yield", [*leading, *self._flat("exit")])
-        # A block argument cannot hold a hint, so one about carried pointers goes to the values that become them.
-        for initial, entry, exit in zip(*map(self._flat, _Carried._fields), strict=True):
-            if entry.dtype.is_ptr():
-                for hint in tuple(builder.hints.get(entry.handle, ())):
-                    builder.annotate(initial.handle, hint)
-                    builder.annotate(exit.handle, hint)
 
     def emit_for(self, counter: Counter, attributes: str) -> None:
         if self.breaks:
@@ -196,7 +191,7 @@ def _for(frame: Frame, node: ast.For) -> None:
     iterable = frame.visit(node.iter)
     frame.builder.node = node.iter
     if not isinstance(iterable, ranges.range):
-        return _unroll(frame, node, iterable)
+        return _unroll(frame, node, members_of(iterable))
     if type(node.target) is not ast.Name:
         raise TypeError("a loop over a range has one variable")
     name = node.target.id

@@ -80,6 +80,12 @@ bool equalIgnoringEncoding(Type lhs, Type rhs);
 /// thread: true of `tt.reduce`, `tt.scan` and `tt.map_elementwise`.
 bool hasPerElementRegion(Operation *op);
 
+/// Whether the user has stated a fact about the op's result, which a rewrite must not lose.
+bool hasHints(Operation *op);
+/// Whether `op` is a `tt.bitcast` to its operand's own type, which holds hints for part of a
+/// kernel.
+bool isCopy(Operation *op);
+
 /// Whether `scope`, or any op inside it, passes `test`.
 bool hasOp(Operation *scope, function_ref<bool(Operation *)> test);
 

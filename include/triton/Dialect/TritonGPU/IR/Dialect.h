@@ -29,8 +29,14 @@ using BarrierOp = mlir::gpu::BarrierOp;
 constexpr llvm::StringLiteral kVectorAttr = "ttg.vector";
 /// On a buffer, or an op that needs scratch space: where that lies in shared memory.
 constexpr llvm::StringLiteral kOffsetAttr = "ttg.offset";
-/// On a signed division or remainder: the dividend is tested at run time not to be negative.
+/// On a signed division or remainder: any access that it reaches faults if the dividend is
+/// negative. Also on the `tt.addptr` that sees to that.
 constexpr llvm::StringLiteral kCheckedAttr = "ttg.checked";
+/// On a signed division or remainder, and on the accesses that it reaches: their vectors are right
+/// only while no dividend is negative, and otherwise they go element by element.
+constexpr llvm::StringLiteral kDoubtedAttr = "ttg.doubted";
+/// On a product: it is rounded, and never fused into a sum.
+constexpr llvm::StringLiteral kRoundedAttr = "ttg.rounded";
 /// On a load whose replicas could see different values: one of them loads and tells the others.
 constexpr llvm::StringLiteral kLoadOnceAttr = "ttg.load_once";
 
@@ -82,6 +88,8 @@ RankedTensorType withLayout(Type tile, const Layout &layout);
 std::optional<BitMatrix> getSourceMap(Operation *op);
 /// Whether element `i` of each result depends on element `i` of the operands alone.
 bool isElementwise(Operation *op);
+/// Whether `op` is the kind of arithmetic that addresses and masks are made of.
+bool isIndexArithmetic(Operation *op);
 
 /// The operands of a load, store, atomic or asynchronous copy.
 struct GlobalAccess {

@@ -32,12 +32,21 @@ def ScalarizeIncrementsPass : TTG_Pass<"ttg-scalarize-increments"> {
 }
 
 def CheckIndexDivisionPass : TTG_Pass<"ttg-check-index-division"> {
-  let summary = "Tests at run time that the indices which vector accesses rest on are not negative";
+  let summary = "Lets accesses at `index % n` and `index // n` be vectors where the sign is not proved";
   let description = [{
-    `index % n` runs through consecutive values only while `index` is not negative. Where `index`
-    is built from program ids, so that only an overflow or a negative divisor could make it so, and
-    the result goes into an address or a mask, the op gets `ttg.checked`: the access may be a vector,
-    and a negative index traps. Any other signed division keeps its scalar accesses.
+    `index % n` runs through consecutive values only while `index` is not negative. If only an
+    overflow could make it so, the op gets `ttg.checked`, and the elements of an access that follow
+    from a negative index get an address that faults. If a valid program could, the op and the
+    accesses that gain by it get `ttg.doubted`: they test the sign, and have a loop over single
+    elements behind the test. Other users of the division keep an exact copy.
+  }];
+}
+
+def RoundSharedProductsPass : TTG_Pass<"ttg-round-shared-products"> {
+  let summary = "Keeps a product that has several uses from being fused into any of them";
+  let description = [{
+    A fused multiply-add does not round its product, so `x * s - max(x * s)` would have no zero.
+    Such a product gets `ttg.rounded`. This changes numerics.
   }];
 }
 
