@@ -3,6 +3,7 @@ nereid_python_module(libruntime
     Arguments.cpp
     Dispatcher.cpp
     Fingerprint.cpp
+    Guard.cpp
     LaunchContext.cpp
     Launcher.cpp
     Module.cpp

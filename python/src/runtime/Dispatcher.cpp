@@ -1,6 +1,7 @@
 #include "Dispatcher.h"
 
 #include "Fingerprint.h"
+#include "Guard.h"
 #include "LaunchContext.h"
 #include "Launcher.h"
 
@@ -12,17 +13,6 @@ namespace {
 
 /// A program that passes a new object at each launch must not fill the memory.
 constexpr size_t maxEntries = 4096;
-
-/// `triton.runtime.guards.Guard`: a binding that must stay as it is.
-struct Guard {
-  bool holds() const {
-    if (PyDict_Check(owner.ptr()))
-      return PyDict_GetItem(owner.ptr(), name.ptr()) == value.ptr();
-    return py::getattr(owner, name, py::handle()).is(value);
-  }
-
-  py::object owner, name, value;
-};
 
 /// What Python chose for a fingerprint, and for how long that stays right.
 struct Entry {
@@ -72,10 +62,8 @@ public:
     for (const auto &[hash, entry] : entries) {
       visit(entry->kernel);
       std::ranges::for_each(entry->fingerprint.references(), visit);
-      for (const Guard &guard : entry->guards) {
-        visit(guard.owner);
-        visit(guard.value);
-      }
+      for (const Guard &guard : entry->guards)
+        guard.forEachReference(visit);
     }
   }
 
@@ -225,8 +213,10 @@ std::shared_ptr<const Entry> Dispatcher::find(const Fingerprint &fingerprint,
   if (found == entries.end() || !fingerprint.isComplete())
     return nullptr;
   std::shared_ptr<const Entry> entry = found->second;
-  bool isValid = entry->contextSerial == contextSerial && entry->fingerprint.matches(fingerprint) &&
-                 std::ranges::all_of(entry->guards, &Guard::holds);
+  StandIns standIns;
+  bool isValid =
+      entry->contextSerial == contextSerial && entry->fingerprint.matches(fingerprint, standIns) &&
+      std::ranges::all_of(entry->guards, [&](const Guard &guard) { return guard.holds(standIns); });
   return isValid ? entry : nullptr;
 }
 
@@ -246,7 +236,7 @@ std::shared_ptr<const Entry> Dispatcher::askPython(const Fingerprint &fingerprin
     return entry;
 
   for (py::handle guard : guards)
-    entry->guards.push_back({guard.attr("owner"), guard.attr("name"), guard.attr("value")});
+    entry->guards.emplace_back(guard);
   // Freeing an entry can run Python code, so that waits until the table is whole again.
   decltype(entries) dropped;
   if (entries.size() >= maxEntries)

@@ -31,15 +31,32 @@ uint64_t integerTraits(Integer integer) {
   return integer.range << 3 | narrow << 2 | (value == 1) << 1 | isDivisible(integer.bits);
 }
 
+/// An array's `==` gives no truth value, and such things have no hash.
+bool hasHash(py::handle object) {
+  if (PyObject_Hash(object.ptr()) != -1)
+    return true;
+  PyErr_Clear();
+  return false;
+}
+
 /// `==` alone would take a record that holds 1 for one that holds 1.0, or NumPy's 0.0 for its -0.0.
 bool areEqual(const py::object &left, const py::object &right) {
   if (left.is(right))
     return true;
-  return Py_TYPE(left.ptr()) == Py_TYPE(right.ptr()) && left.equal(right) &&
+  return Py_TYPE(left.ptr()) == Py_TYPE(right.ptr()) && hasHash(left) && hasHash(right) &&
+         left.equal(right) &&
          (PyUnicode_CheckExact(left.ptr()) || py::repr(left).equal(py::repr(right)));
 }
 
 } // namespace
+
+bool StandIns::add(py::handle original, const py::object &standIn) {
+  for (const auto &[replaced, earlier] : pairs)
+    if (replaced == original.ptr())
+      return earlier.is(standIn);
+  pairs.emplace_back(original.ptr(), standIn);
+  return true;
+}
 
 Fingerprint::Fingerprint(std::pmr::memory_resource *memory) : words(memory), objects(memory) {
   words.reserve(96);
@@ -50,7 +67,7 @@ void Fingerprint::addObject(py::object object) {
   Py_hash_t hash = PyObject_Hash(object.ptr());
   if (hash == -1) {
     PyErr_Clear();
-    complete = false;
+    hash = reinterpret_cast<Py_hash_t>(Py_TYPE(object.ptr()));
   }
   mix(hash);
   objects.push_back(std::move(object));
@@ -125,8 +142,18 @@ void Fingerprint::addArgument(py::handle value, std::pmr::vector<TensorFacts> &t
   }
 }
 
-bool Fingerprint::matches(const Fingerprint &other) const {
-  return words == other.words && std::ranges::equal(objects, other.objects, areEqual);
+bool Fingerprint::matches(const Fingerprint &other, StandIns &standIns) const {
+  if (!other.complete || words != other.words || objects.size() != other.objects.size())
+    return false;
+  if (standIns.empty() &&
+      std::ranges::equal(objects, other.objects,
+                         [](py::handle own, py::handle given) { return own.is(given); })) [[likely]]
+    return true;
+  return std::ranges::equal(objects, other.objects,
+                            [&](const py::object &own, const py::object &given) {
+                              return areEqual(own, given) &&
+                                     (PyUnicode_CheckExact(own.ptr()) || standIns.add(own, given));
+                            });
 }
 
 } // namespace nereid::python

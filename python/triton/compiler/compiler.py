@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from .. import knobs
@@ -16,10 +15,12 @@ from ..backends.nvidia.compiler import CUDABackend
 from ..backends.nvidia.options import OPTION_NAMES
 from ..language import constexpr
 from ..runtime.cache import get_dump_manager, get_override_manager
+from ..runtime.dependencies import digest
 from ..runtime.driver import driver
 from ..runtime.fingerprint import file_fingerprint, triton_key
 from . import native, store
 from .code import AsmDict
+from .identity import Identity
 from .kernel import CompiledKernel, LazyDict
 from .sources import ASTSource, IRSource
 
@@ -52,13 +53,21 @@ def _key_text(source_key: str, backend: CUDABackend, options: Any) -> str:
 
 def get_cache_key(src: ASTSource | IRSource, backend: CUDABackend, backend_options: Any, env_vars: Any) -> str:
     """A string that changes with the source, the options, the target, the tools or `env_vars`."""
-    return f"{_key_text(src.hash(), backend, backend_options)}-{sorted(dict(env_vars).items())}"
+    *_, key = Identity(src, backend.target, backend_options).keys(False) if isinstance(src, ASTSource) else [src.hash()]
+    return f"{_key_text(key, backend, backend_options)}-{sorted(dict(env_vars).items())}"
 
 
 class Compilation:
     """One source, for one target, under the options and the settings of this moment."""
 
-    def __init__(self, source: ASTSource | IRSource, target: GPUTarget, options: Mapping[str, Any] | None) -> None:
+    def __init__(
+        self,
+        source: ASTSource | IRSource,
+        target: GPUTarget,
+        options: Mapping[str, Any] | None,
+        loaded: Container[str] = (),
+    ) -> None:
+        """`loaded` has the keys of kernels that the caller holds already."""
         self.source = source
         self.target = target
         self.given_options = {
@@ -70,13 +79,28 @@ class Compilation:
         self.options = backend.parse_options(self.given_options)
         self._settings = native.settings(self.options)
         self._flags = ptxas.command_flags(ptxas_architecture(backend.capability, self.options.capability), self.options)
-        self._source_key = source.hash()
-        self.override = self._find_override()
-        parts = [_key_text(self._source_key, backend, self.options), *self._flags]
-        if self.override:
-            parts.append(file_fingerprint(self.override))
-        #: Covers all that decides the kernel's bytes.
-        self.key = hashlib.sha256("\0".join(parts).encode()).hexdigest()
+        self._is_fresh = knobs.compilation.always_compile or self._prints_passes()
+        self._stored: tuple[dict[str, str], store.Entry | None] | None = None
+        self.identity = Identity(source, target, self.options) if isinstance(source, ASTSource) else None
+        for self._source_key in self.identity.keys(not self._is_fresh) if self.identity else [source.hash()]:  # noqa: B020
+            self.override = self._find_override()
+            parts = [_key_text(self._source_key, backend, self.options), *self._flags]
+            if self.override:
+                parts.append(file_fingerprint(self.override))
+            #: Covers all that decides the kernel's bytes.
+            self.key = digest("\0".join(parts))
+            self._stored = None
+            if self.key in loaded or self._look_up()[1] is not None:
+                break
+        if isinstance(source, ASTSource):
+            source.last_hash = self._source_key
+
+    def _look_up(self) -> tuple[dict[str, str], store.Entry | None]:
+        """The paths of the kernel's files in the cache, and their contents if they are whole."""
+        if self._stored is None:
+            paths = {} if self._is_fresh else store.find(self.key, self.source.name)
+            self._stored = paths, store.load(self.key, paths)
+        return self._stored
 
     def _find_override(self) -> str | None:
         """A file to compile in place of the kernel's own TTIR or PTX."""
@@ -95,9 +119,8 @@ class Compilation:
 
     def run(self) -> CompiledKernel:
         clock = _Stopwatch()
-        fresh = knobs.compilation.always_compile or self._prints_passes()
-        paths = {} if fresh else store.find(self.key, self.source.name)
-        cached = entry = store.load(self.key, paths)
+        paths, entry = self._look_up()
+        cached = entry
         if entry is not None:
             clock.lap("front end")
         else:
@@ -119,7 +142,10 @@ class Compilation:
     def _build(self, clock: _Stopwatch) -> store.Entry:
         source = IRSource(self.override) if self.override and self.override.endswith(".ttir") else self.source
         with ptxas.Assembler(self._flags) as assembler:
-            module = source.make_ir(self.target, self.options, {}, {}, native.context())
+            if self.identity and source is self.source:
+                module = self.identity.module()
+            else:
+                module = source.make_ir(self.target, self.options, {}, {}, native.context())
             clock.lap("front end")
             result = native.lower(module, self._settings, dump=self._prints_passes())
             clock.split(result["stage_seconds"])

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from ..runtime.dependencies import Describer
-from ..runtime.guards import Guard
+from ..backends.compiler import GPUTarget
+from ..backends.nvidia.options import CUDAOptions
+from ..runtime.dependencies import Describer, digest
 from ..runtime.paths import Path
-from .native import parse_ttir
+from ..runtime.readings import Readings
+from .identity import Identity
+from .native import parse_ttir, read_text
 
 if TYPE_CHECKING:
-    from ..backends.compiler import GPUTarget
     from ..runtime.jit import JITFunction
 
 
@@ -26,6 +27,8 @@ class ASTSource:
     """
 
     ext = "ttir"
+    #: For a copy that PyTorch has pickled without its function's globals.
+    last_hash: str | None = None
 
     def __init__(
         self,
@@ -64,26 +67,34 @@ class ASTSource:
         named = {self.fn.arg_names[path[0]]: value for path, value in self.constants.items() if len(path) == 1}
         return self.fn.repr(SimpleNamespace(signature=self.signature, constants=named))
 
-    def describe(self) -> tuple[str, list[Guard]]:
-        """A digest of the specialisation, and the bindings that it has read in the constants."""
-        describer = Describer()
+    def describe(self, describer: Describer) -> str:
+        """The text of the function and of the specialisation."""
+        self.fn.hash = digest(describer.describe(self.fn) + describer.describe_functions())
         constants = [(path, self.constants[path]) for path in sorted(self.constants)]
         attrs = sorted((path, value) for path, value in self.attrs.items() if value)
-        parts = self.fn.cache_key, self._entry_name(), list(self.signature.values()), constants, attrs
-        return describer.digest(describer.describe(parts)), describer.guards
+        guards = len(describer.guards)
+        text = describer.describe((self._entry_name(), list(self.signature.values()), constants, attrs))
+        del describer.guards[guards:]  # A launch compares its arguments by themselves.
+        return f"{self.fn.hash} {text} {describer.describe_functions()}"
 
     def hash(self) -> str:
-        return self.describe()[0]
+        """A digest that differs if the kernel does. To learn what opaque constants say, it traces for an A100."""
+        if self.fn.__globals__ is not None or self.last_hash is None:
+            *_, self.last_hash = Identity(self, GPUTarget("cuda", 80, 32), CUDAOptions()).keys(may_replay=False)
+        return self.last_hash
 
     def parse_options(self) -> dict[str, Any]:
         return {}
 
     def make_ir(self, target: GPUTarget, options: Any, codegen_fns: Any, module_map: Any, context: Any) -> Any:
         """The TTIR module, as the front end emits it."""
+        return self.trace(target, options, context, Readings(Describer()))
+
+    def trace(self, target: GPUTarget, options: Any, context: Any, readings: Readings) -> Any:
+        """`make_ir`, keeping what opaque objects say in `readings`."""
         from .frontend import build_module
 
-        name = self._entry_name()
-        return build_module(self.fn, self.signature, self.constants, self.attrs, options, target, context, name)
+        return build_module(self, self._entry_name(), options, target, context, readings)
 
 
 _TTIR_SCALARS = {"f16": "fp16", "f32": "fp32", "f64": "fp64", "f8E4M3FN": "fp8e4nv", "f8E5M2": "fp8e5"}
@@ -105,8 +116,7 @@ class IRSource:
         self.ext = os.path.splitext(self.path)[1].removeprefix(".")
         if self.ext != "ttir":
             raise ValueError(f"cannot compile {self.path}: only .ttir files can be; `triton-opt` runs later stages")
-        with open(self.path, encoding="utf-8-sig") as file:
-            self.src = file.read()
+        self.src = read_text(self.path)
         module = parse_ttir(self.src, self.path, context)
         self.name: str = module.get_entry_func_name()
         self.constants: dict[Path, Any] = {}
@@ -120,7 +130,7 @@ class IRSource:
 
     def hash(self) -> str:
         # The kernel's line information names the file.
-        return hashlib.sha256(repr((self.path, self.src)).encode()).hexdigest()
+        return digest(repr((self.path, self.src)))
 
     def parse_options(self) -> dict[str, Any]:
         return {}

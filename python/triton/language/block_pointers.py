@@ -7,7 +7,7 @@ from typing import Any
 from .arithmetic import add, mul, where
 from .builder import intrinsic, must_use_result
 from .casts import convert
-from .constants import Tuple, base_value, choose, static_ints
+from .constants import Tuple, base_value, choose, shown, static_ints
 from .dtypes import block_type, int32, int64, pointer_type
 from .promotion import to_tensor
 from .shapes import arange, expand_dims, normal_axis
@@ -29,7 +29,7 @@ def index_scalars(values: Any, count: int, what: str) -> list[Any]:
 
 def base_pointer(base: Any) -> tensor:
     if not (isinstance(base, tensor) and base.dtype.is_ptr() and not base.dims):
-        raise TypeError(f"the base must be one pointer, not {base!r}")
+        raise TypeError(f"the base must be one pointer, not {shown(base)}")
     return base
 
 
@@ -134,7 +134,7 @@ def _offsets(values: Any, rank: int) -> Tuple:
 def advance(base: Any, offsets: Any) -> BlockPointer:
     """A block pointer moved by `offsets` elements."""
     if not isinstance(base, BlockPointer):
-        raise TypeError(f"advance needs a block pointer, not {base!r}; move plain pointers with +")
+        raise TypeError(f"advance needs a block pointer, not {shown(base)}; move plain pointers with +")
     moves = _offsets(offsets, len(base.offsets))
     return BlockPointer(
         base.parent, Tuple(add(a, b, False) for a, b in zip(base.offsets, moves, strict=True)), base.type

@@ -6,11 +6,13 @@ annotations and in the arguments of builtins written outside this package.
 
 from __future__ import annotations
 
+import enum
+import numbers
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from .dtypes import constexpr_type, tuple_type
+from .dtypes import base_type, constexpr_type, tuple_type
 
 
 class base_value:
@@ -144,14 +146,32 @@ def type_of(value: Any) -> Any:
     return value.type if isinstance(value, base_value) else constexpr_type(value)  # type: ignore[attr-defined]
 
 
+def shown(value: Any) -> str:
+    """A value as messages name it. A container or an object may be large, or hold secrets, so only its type shows."""
+    if type(value) is constexpr:
+        return f"constexpr[{shown(value.value)}]"
+    if type(value) in (tuple, Tuple) and len(value) <= 8 and all(type(x) is int for x in value):
+        return repr(value)
+    if value is None or isinstance(value, (numbers.Number, str, base_type, type, enum.Enum)):
+        return repr(value)
+    if isinstance(value, base_value) and not isinstance(value, tuple):
+        return repr(value)
+    return str(
+        getattr(value, "__name__", None)
+        or f"a value of type {'tuple' if type(value) is Tuple else type(value).__name__}"
+    )
+
+
 def static_int(value: Any, what: str) -> int:
     """`value` as a Python integer, where the language needs one at compile time."""
     try:
         return operator.index(value)
     except TypeError:
-        shown = f"a run-time {value}" if isinstance(value, base_value) and not isinstance(value, tuple) else repr(value)
+        found = (
+            f"a run-time {value}" if isinstance(value, base_value) and not isinstance(value, tuple) else shown(value)
+        )
         raise TypeError(
-            f"{what} must be an integer known at compile time, not {shown}; use a literal or a tl.constexpr"
+            f"{what} must be an integer known at compile time, not {found}; use a literal or a tl.constexpr"
         ) from None
 
 
@@ -173,5 +193,5 @@ def static_ints(values: Any, what: str) -> tuple[int, ...]:
 def choose(table: dict[Any, Any], key: Any, what: str) -> Any:
     """Look up a keyword option, and list the choices if it is not one."""
     if key not in table:
-        raise ValueError(f"{what} must be one of {', '.join(repr(name) for name in table if name)}, not {key!r}")
+        raise ValueError(f"{what} must be one of {', '.join(repr(name) for name in table if name)}, not {shown(key)}")
     return table[key]

@@ -16,10 +16,6 @@ class StaticAssertionError(AssertionError):
     """A `static_assert` failed."""
 
 
-def is_surely_true(condition: Any) -> bool:
-    return not isinstance(known(condition), tensor) and bool(condition)
-
-
 @intrinsic
 def static_print(*values: Any, sep: str = " ", end: str = "\n", file: Any = None, flush: bool = False) -> None:
     """Print while the kernel is compiled. A tensor shows as its type and shape."""

@@ -9,7 +9,7 @@ from . import dtypes
 from .block_pointers import base_pointer, index_scalars
 from .builder import current, intrinsic, named
 from .casts import convert
-from .constants import Tuple, base_value, choose, static_ints, type_of
+from .constants import Tuple, base_value, choose, shown, static_ints, type_of
 from .dtypes import int32, int64
 from .promotion import fits, to_tensor
 from .tensors import Constant, emit, tensor
@@ -154,7 +154,7 @@ def make_tensor_descriptor(
 
 def _descriptor(desc: Any) -> tensor_descriptor:
     if not isinstance(desc, tensor_descriptor):
-        raise TypeError(f"expected a tensor descriptor, not {desc!r}; make one with tl.make_tensor_descriptor")
+        raise TypeError(f"expected a tensor descriptor, not {shown(desc)}; make one with tl.make_tensor_descriptor")
     return desc
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, ClassVar
 
 TRITON_MAX_TENSOR_NUMEL = 1 << 20
@@ -169,7 +169,8 @@ for _name in dtype.SINT_TYPES + dtype.UINT_TYPES + dtype.FP_TYPES + dtype.OTHER_
 def as_dtype(value: Any) -> dtype:
     value = getattr(value, "value", value)
     if not isinstance(value, dtype):
-        raise TypeError(f"expected a type such as tl.float32, not {value!r}")
+        found = type(value).__name__ if isinstance(value, Collection) and not isinstance(value, str) else repr(value)
+        raise TypeError(f"expected a type such as tl.float32, not {found}")
     return value
 
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from .block_pointers import BlockPointer
 from .builder import current, intrinsic, mlir_bool
 from .casts import convert
-from .constants import choose
+from .constants import choose, shown
 from .dtypes import int1, int8, pointer_type, shaped
 from .promotion import to_tensor
-from .shapes import aligned, reshaped
+from .shapes import aligned, common_dims, reshaped
 from .tensors import Constant, emit, method, size, tensor
 
 _LOAD_CACHE = {"": 1, None: 1, ".ca": 2, ".cg": 3, ".cv": 7}
@@ -20,7 +21,9 @@ _EVICTION = {"": 1, None: 1, "evict_normal": 1, "evict_first": 2, "evict_last": 
 
 def checked_pointer(pointer: Any, function: str, writes: bool) -> tensor:
     if not (isinstance(pointer, tensor) and pointer.dtype.is_ptr()):
-        raise TypeError(f"{function} needs pointers, not {pointer!r}; add offsets to a tensor argument of the kernel")
+        raise TypeError(
+            f"{function} needs pointers, not {shown(pointer)}; add offsets to a tensor argument of the kernel"
+        )
     if writes and pointer.dtype.const:
         raise TypeError(f"Cannot store to a constant pointer with {function}; remove its tl.const annotation")
     return pointer
@@ -44,6 +47,16 @@ def align_with_pointer(pointer: tensor, *operands: tensor) -> list[Any]:
                 raise ValueError(f"a scalar pointer cannot be written with a {operand}; add offsets to the pointer")
         return [pointer, *(reshaped(operand, ()) for operand in operands)]
     return aligned(pointer, *operands)
+
+
+def _refuse_shared_addresses(pointer: tensor, value: tensor, mask: list[tensor]) -> None:
+    """Several values for one address would race, unless a mask can pick among them."""
+    told_apart = common_dims(pointer.dims, mask[0].dims) if mask else pointer.dims
+    if type(value) is not Constant and math.prod(common_dims(told_apart, value.dims)) > math.prod(told_apart):
+        raise ValueError(
+            f"cannot store a {value} through pointers of shape {list(pointer.dims)}, as several of its elements "
+            "would go to each address; give both the same shape"
+        )
 
 
 def is_always_true(mask: tensor) -> bool:
@@ -124,7 +137,9 @@ def store(
     element = checked_pointer(pointer, "store", writes=True).dtype.element_ty
     pointer = _as_bytes(pointer)
     value = convert(convert(value, element), pointer.dtype.element_ty)
-    operands = align_with_pointer(pointer, value, *checked_mask(mask))
+    masks = checked_mask(mask)
+    operands = align_with_pointer(pointer, value, *masks)
+    _refuse_shared_addresses(pointer, value, masks)
     if len(operands) > 2 and is_always_true(operands[2]):
         del operands[2]
     current().create("tt.store", operands, (), _policies(_STORE_CACHE, cache_modifier, eviction_policy))

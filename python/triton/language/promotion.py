@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from . import dtypes
-from .constants import unwrap
+from .constants import shown, unwrap
 from .dtypes import bfloat16, dtype, float16, float32, float64, int1
 from .tensors import FALSE, TRUE, Constant, tensor
 
@@ -61,7 +61,7 @@ def literal_type(value: Any) -> dtype:
         return (
             float32 if value == 0 or not math.isfinite(value) or _FLOAT32_MIN <= abs(value) <= _FLOAT32_MAX else float64
         )
-    raise TypeError(f"expected a tensor or a number, not {value!r}")
+    raise TypeError(f"expected a tensor or a number, not {shown(value)}")
 
 
 def element_of(value: Any) -> dtype:

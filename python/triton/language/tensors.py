@@ -83,6 +83,7 @@ TRUE, FALSE = Constant(1, int1), Constant(0, int1)
 def known(value: Any) -> Any:
     """The Python value of a scalar `Constant`; anything else is returned as it is."""
     if type(value) is Constant and not value.dims:
+        current().has_used_a_value = True
         return bool(value.value) if value.dtype is int1 else value.value
     return value
 

@@ -20,6 +20,7 @@ from .jit import JITFunction, KernelInterface, run_inner
 from .progress import ProgressBar
 from .source import JITCallable
 from .trial_tensors import copy_of, named_tensors, overwrite
+from .type_names import type_name
 
 __all__ = [
     "Autotuner",
@@ -156,7 +157,7 @@ class Autotuner(KernelInterface[Any]):
                 key.append(args[position])
         for value in (*args, *kwargs.values()):
             if type(value) is not int and (dtype := getattr(value, "dtype", None)) is not None:
-                key.append(dtype)
+                key.append(type_name(dtype))
         return tuple(key)
 
     def __getstate__(self) -> dict[str, Any]:

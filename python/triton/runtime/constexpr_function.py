@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from .source import JITCallable
+
+_FORWARDER = """\
+def {name}(*args, **kwargs):
+    from {module} import {name}
+
+    return {name}(*args, **kwargs)
+"""
 
 
 def _unwrap(value: Any) -> Any:
@@ -16,6 +24,13 @@ def _unwrap(value: Any) -> Any:
 
 class ConstexprFunction(JITCallable):
     """Runs as ordinary Python, on the host or while a kernel is compiled, with `tl.constexpr` arguments unwrapped."""
+
+    def __init__(self, fn: Callable[..., Any]) -> None:
+        super().__init__(fn)
+        if self.__globals__.get("__name__", "").startswith("triton.language."):
+            # Inductor copies the text, with some of the globals that `fn` names. The language's own needs them all.
+            self.fn = functools.wraps(fn)(lambda *args, **kwargs: fn(*args, **kwargs))
+            self.src = _FORWARDER.format(name=self.__name__, module=self.__globals__["__name__"])
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # Grids are computed with such functions at each launch, so plain integers take no detour.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .jit import KernelInterface, run_inner
+from .jit import JITFunction, KernelInterface
 
 Rule = Callable[[dict[str, Any]], Any]
 
@@ -17,12 +17,16 @@ class Heuristics(KernelInterface[Any]):
         self.fn = fn
         self.arg_names = arg_names
         self.values = values
+        # Dynamo reads `run` as Python, and in PyTorch 2.11 it knows no kernel's type.
+        self._wraps_plain_kernel = type(fn) is JITFunction
 
     def run(self, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
         known = dict(zip(self.arg_names, args, strict=False), grid=grid, warmup=warmup) | kwargs
         for name, rule in self.values.items():
             known[name] = kwargs[name] = rule(known)
-        return run_inner(self.fn, grid, warmup)(*args, **kwargs)
+        if self._wraps_plain_kernel and not warmup:
+            return self.fn[grid](*args, **kwargs)
+        return self.fn.run(*args, grid=grid, warmup=warmup, **kwargs)
 
 
 def heuristics(values: Mapping[str, Rule]) -> Callable[[Any], Heuristics]:

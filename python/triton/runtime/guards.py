@@ -2,51 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import enum
+import functools
+import operator
+import types
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-MISSING = object()
+from .values import MISSING, is_replaceable
+
+
+class Match(enum.IntEnum):
+    """How a guard compares a result. `python/src/runtime/Guard.h` has the same list."""
+
+    IDENTICAL = 0
+    #: As constant arguments are compared. The contents of a list are those that it had when the guard was installed.
+    EQUAL = 1
+    #: Any object of the same type will do, and the guards that follow read it in place of `value`.
+    ALIKE = 2
 
 
 class Guard(NamedTuple):
-    """A binding that must stay as it is: an item of `owner` if that is a dictionary, else an attribute."""
+    """A call that must keep giving `value`. The last of `args` are passed as `keywords`."""
 
-    owner: Any
-    name: Any
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
     value: Any
-
-    def holds(self) -> bool:
-        if isinstance(self.owner, dict):
-            return self.owner.get(self.name, MISSING) is self.value
-        return getattr(self.owner, self.name, MISSING) is self.value
+    match: Match = Match.IDENTICAL
+    keywords: tuple[str, ...] = ()
 
 
-class _Reading:
-    def __init__(self, read: Callable[[], Any]) -> None:
-        self._read = read
-        self._first = read()
-
-    @property
-    def is_unchanged(self) -> bool:
-        return self._read() == self._first
+def guard_item(owner: dict[Any, Any], key: Any) -> Guard:
+    return Guard(dict.get, (owner, key, MISSING), owner.get(key, MISSING))
 
 
-def guard_result(read: Callable[[], Any]) -> Guard:
-    """Holds while `read` returns what it does now. Unlike a plain guard, it makes each launch run Python code."""
-    return Guard(_Reading(read), "is_unchanged", True)
+def guard_attribute(owner: Any, name: str) -> Guard:
+    value = getattr(owner, name, MISSING)
+    # Each lookup of a method makes a new object.
+    match = Match.EQUAL if isinstance(value, types.MethodType | types.BuiltinMethodType) else Match.IDENTICAL
+    return Guard(getattr, (owner, name, MISSING), value, match)
 
 
-def _items(container: Any) -> list[Any]:
-    return [*container, *container.values()] if isinstance(container, dict) else list(container)
+def guard_result(function: Callable[..., Any], *args: Any) -> Guard:
+    return Guard(function, args, function(*args), Match.EQUAL)
 
 
-def guard_contents(value: Any) -> Iterator[Guard]:
-    """A guard for each list, dictionary and set in `value`, as those can change with no name being bound anew."""
-    if not isinstance(value, tuple | list | dict | set):
-        return
-    items = _items(value)
-    if not isinstance(value, tuple):
-        # Holding `items` keeps other objects from getting their ids.
-        yield guard_result(lambda: (len(items), *map(id, _items(value))))
-    for item in items:
-        yield from guard_contents(item)
+def guard_field(owner: Any, name: str) -> Guard:
+    """For an attribute whose value has guards of its own."""
+    value = getattr(owner, name, MISSING)
+    return Guard(getattr, (owner, name, MISSING), value, Match.ALIKE if is_replaceable(value) else Match.EQUAL)
+
+
+def guard_identity(value: Any) -> Guard:
+    """Holds unless another object has taken the place of `value`."""
+    return Guard(functools.partial(operator.is_, value), (value,), True)
+
+
+def without_repeats(guards: list[Guard]) -> list[Guard]:
+    first: dict[Any, Guard] = {}
+    for guard in guards:
+        parts = guard.function, *guard.args, guard.value, *guard.keywords
+        first.setdefault(tuple(part if type(part) is str else id(part) for part in parts), guard)
+    return list(first.values())

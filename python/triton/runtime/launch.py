@@ -17,8 +17,8 @@ from ..backends.nvidia.options import OPTION_NAMES
 from ..compiler.compiler import Compilation, make_backend
 from ..compiler.sources import ASTSource
 from . import async_compile, jit_hooks
+from .captures import check_captures
 from .context import current_context, launch_driver
-from .dependencies import Capture
 from .fingerprint import file_fingerprint
 from .guards import Guard, guard_result
 from .specialization import Specialization
@@ -60,11 +60,12 @@ def _resolve(
     run_time_names = {param.name for param in fn.params if not param.is_constexpr}
     options = {name: value for name, value in keywords.items() if name not in run_time_names}
     options["debug"] = bool(options.get("debug", fn.debug) or knobs.runtime.debug)
-    _check_captures(fn.dependencies.captures)
 
     context = current_context()
-    compilation = Compilation(source, context.driver.get_current_target(), options)
     cache = fn.device_caches[device]
+    compilation = Compilation(source, context.driver.get_current_target(), options, cache[0])
+    assert compilation.identity is not None
+    check_captures(compilation.identity.readings)
     kernel: Any = cache[0].get(compilation.key) or _compile(fn, device, compilation, warmup)
     if isinstance(kernel, async_compile.FutureKernel):
         if warmup:
@@ -73,24 +74,13 @@ def _resolve(
     if kernel is None:
         return None, None, None
     guards = [
-        Guard(fn.device_caches, device, cache),
-        Guard(cache[0], compilation.key, kernel),
-        *fn.dependencies.guards,
-        *source.describe()[1],
+        Guard(dict.get, (fn.device_caches, device), cache),
+        Guard(dict.get, (cache[0], compilation.key), kernel),
+        *compilation.identity.readings.guards(),
     ]
     if compilation.override:
-        guards.append(guard_result(functools.partial(file_fingerprint, compilation.override)))
+        guards.append(guard_result(file_fingerprint, compilation.override))
     return kernel, None if warmup else kernel.launcher(context, device), guards
-
-
-def _check_captures(captures: list[Capture]) -> None:
-    for function, name, description in captures:
-        before = function.used_global_vals.setdefault(name, description)
-        if before != description:
-            raise RuntimeError(
-                f"Global variable {name} has value {description}, but {function.__name__} was compiled while it was "
-                f"{before}. Pass a value that changes as a tl.constexpr argument"
-            )
 
 
 def _compile(fn: JITFunction[Any], device: int, compilation: Compilation, warmup: bool) -> Any:

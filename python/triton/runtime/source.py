@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import ast
     from types import CodeType
 
-    from .dependencies import Dependencies
+    from .outer_names import DottedName
 
 PACKAGE_DIR = os.path.dirname(os.path.dirname(__file__))
 
@@ -88,14 +88,13 @@ class JITCallable:
         self.__doc__ = fn.__doc__
         self.__globals__: dict[str, Any] = defined.__globals__
         self.file_name: str = defined.__code__.co_filename
-        #: The last `cache_key`; None has it computed afresh.
+        #: The last `cache_key`, for a copy that PyTorch has pickled without its globals.
         self.hash: str | None = None
         #: How each captured value looked when a launch first compiled this function.
-        self.used_global_vals: dict[str, str] = {}
+        self.used_global_vals: dict[str, tuple[Any, Any]] = {}
         self._hash_lock = None  # PyTorch assigns to it.
         self._defined = defined
         self._patched_src: str | None = None
-        self._dependencies: Dependencies | None = None
         # A user's file may be edited or deleted before the first launch, so its lines are held from now.
         self._file_lines = None if self.file_name.startswith(PACKAGE_DIR + os.sep) else _lines_of_file(defined)
         if self._file_lines == []:
@@ -142,6 +141,7 @@ class JITCallable:
         """Replace the source. This function and its callers are compiled again at their next launch."""
         self._patched_src = new_src
         self.__dict__.pop("_tree", None)
+        self.__dict__.pop("outer_names", None)
         self.used_global_vals = {}
         self.hash = None
 
@@ -169,22 +169,21 @@ class JITCallable:
                 continue
         return self.__globals__ | enclosing if enclosing else self.__globals__
 
-    @property
-    def dependencies(self) -> Dependencies:
-        """All that this function's meaning depends on, as it is now."""
-        if self.hash is None or self._dependencies is None or not self._dependencies.is_current():
-            from .dependencies import Dependencies
+    @cached_property
+    def outer_names(self) -> dict[DottedName, bool]:
+        """The names that it may read from outside itself, and whether each is sure to be no variable of its own."""
+        from .outer_names import outer_names
 
-            self._dependencies = Dependencies(self)
-            self.hash = self._dependencies.key
-        return self._dependencies
+        return outer_names(self.parse().body[0])  # type: ignore[arg-type]
 
     @property
     def cache_key(self) -> str:
         """A digest of the source of this function and its callees, and of the constants that they capture."""
-        if self._defined is None and self.hash is not None:
-            return self.hash
-        return self.dependencies.key
+        if self.__globals__ is not None or self.hash is None:
+            from .dependencies import cache_key_of
+
+            self.hash = cache_key_of(self)
+        return self.hash
 
     @property
     def type(self) -> Any:
@@ -197,7 +196,7 @@ class JITCallable:
 
     def __getstate__(self) -> dict[str, Any]:
         """PyTorch pickles kernels after removing `fn` and `__globals__`; what is derived from them goes too."""
-        state = {**self.__dict__, "_definition": self._definition, "_file_lines": None, "_dependencies": None}
+        state = {**self.__dict__, "_definition": self._definition, "_file_lines": None}
         state.pop("_tree", None)
         if self.fn is None:
             state["_defined"] = None

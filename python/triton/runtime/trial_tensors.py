@@ -19,6 +19,13 @@ def overwrite(tensor: Any, contents: Any) -> None:
     (tensor.data if hasattr(tensor, "requires_grad") else tensor)[...] = contents
 
 
+def _without_repeats(tensor: Any) -> Any:
+    """PyTorch refuses to write to a view in which elements share an address, as after `expand`."""
+    if not hasattr(tensor, "as_strided") or 0 not in tensor.stride():
+        return tensor
+    return tensor.data[tuple(slice(None if stride else 1) for stride in tensor.stride())]
+
+
 def named_tensors(args: dict[str, Any], names: Iterable[str], parameters: Container[str]) -> dict[str, Any]:
     """The tensors in the arguments `names`, which may be tuples or descriptors, as "x" or "pair[0]"."""
     tensors = {}
@@ -29,5 +36,5 @@ def named_tensors(args: dict[str, Any], names: Iterable[str], parameters: Contai
             while isinstance(value, TensorWrapper) or hasattr(value, "block_shape"):
                 value = value.base
             if is_tensor(value):
-                tensors[name + "".join(f"[{index}]" for index in path)] = value
+                tensors[name + "".join(f"[{index}]" for index in path)] = _without_repeats(value)
     return tensors

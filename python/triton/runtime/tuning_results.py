@@ -11,15 +11,15 @@ from ..compiler.store import file_stem
 from .cache import get_cache_manager
 from .config import Config
 from .context import launch_driver
-from .dependencies import Describer
 from .source import JITCallable
+from .tuning_names import Namer, name_of_kernel
 
 #: Tuning takes long, so every later release reads every earlier format.
 FORMAT = 1
 
 
 def _describe(config: Config) -> str:
-    return Describer().describe(sorted(config.all_kwargs().items()))
+    return Namer().name(sorted(config.all_kwargs().items()))
 
 
 class TuningResults:
@@ -28,9 +28,9 @@ class TuningResults:
     def __init__(self, function: JITCallable, key: tuple[Any, ...], configs: Sequence[Config]) -> None:
         self._configs = configs
         self._file_name = f"{file_stem(function.__name__)}.autotune.json"
-        describer = Describer()
-        subject = function.cache_key, launch_driver().get_device_name(), key, sorted(map(_describe, configs))
-        self._manager = get_cache_manager(describer.digest(describer.describe(subject)))
+        namer = Namer()
+        subject = name_of_kernel(function), launch_driver().get_device_name(), key, sorted(map(_describe, configs))
+        self._manager = get_cache_manager(namer.digest(namer.name(subject)))
 
     def load(self) -> dict[Config, list[float]] | None:
         """None if the file is missing or damaged."""

@@ -1,5 +1,6 @@
 """The names of types in kernel signatures: `i32`, `fp16`, `*fp32`, `*kfp32` (pointer to constant)."""
 
+import functools
 from typing import Any
 
 _ALIASES = {
@@ -44,3 +45,19 @@ def get_primitive_bitwidth(dtype: str) -> int:
 def element_size(dtype: Any) -> int:
     """In bytes."""
     return max(get_primitive_bitwidth(dtype) // 8, 1)
+
+
+class TypeName(str):
+    """A tensor's type in a tuning key. It is text, so that programs can store the keys."""
+
+    dtype: Any
+
+    def __reduce__(self) -> Any:
+        return str, (str(self),)
+
+
+@functools.cache
+def type_name(dtype: Any) -> TypeName:
+    name = TypeName(dtype)
+    name.dtype = dtype
+    return name

@@ -35,6 +35,27 @@ def test_in_a_compiled_function(kernel, constants, device):
     torch.testing.assert_close(function(x), 3 * x.sin() + x)
 
 
+get_int_dtype = triton.constexpr_function(tl.core.get_int_dtype)
+
+
+@triton.jit
+def exponents(source, target):
+    x = tl.load(source + tl.arange(0, 8))
+    tl.store(target + tl.arange(0, 8), x.to(get_int_dtype(x.dtype.primitive_bitwidth, True), bitcast=True) >> 23)
+
+
+def test_a_function_of_the_language_as_a_constexpr_function(device):
+    """Inductor copies its text."""
+
+    @torch.compile(fullgraph=True)
+    def function(x):
+        exponents[(1,)](x, out := torch.zeros_like(x))
+        return out + 1
+
+    x = torch.linspace(-2, 2, 8, device=device)
+    torch.testing.assert_close(function(x), (x.view(torch.int32) >> 23) + 1.0)
+
+
 def test_triton_op_with_a_gradient(device):
     @triton_op("nereid_tests::double", mutates_args={})
     def double(x: torch.Tensor) -> torch.Tensor:
@@ -73,7 +94,7 @@ def in_loops(a, b, c, n):
 
 @triton.jit
 def either(a, b, c, n):
-    if n > 4:
+    if tl.load(b) > 4:
         target = a
     else:
         target = c

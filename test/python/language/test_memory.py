@@ -224,3 +224,18 @@ def test_atomic_extremes_order_zeros_and_nans_by_their_bits():
     kernel[(1,)](highs, lows, dev(values))
     for got, want in ((highs, [0.0, 0.0, torch.nan, -torch.inf]), (lows, [-0.0, -0.0, torch.inf, -torch.nan])):
         same(got.view(torch.int32), torch.tensor(want).view(torch.int32))
+
+
+@pytest.mark.parametrize(
+    "arguments, want",
+    [
+        ("i[None, None, :]", range(8)),
+        ("i[:, None] * 8 + i[None, :], i[:, None] == i[None, :]", range(0, 64, 9)),
+        ("i[:, None] + i[None, :], i[:, None] == 3", range(3, 11)),
+        ("tl.zeros((4, 8), tl.int32)", [0] * 8),
+    ],
+    ids=["axes of size 1", "a diagonal", "a row", "one value"],
+)
+def test_a_store_may_have_more_axes_than_its_pointers(arguments, want):
+    kernel_of("Out", f"i = tl.arange(0, 8)\ntl.store(Out + i, {arguments})")[(1,)](out := blank((8,)))
+    same(out, list(want))

@@ -214,3 +214,14 @@ def test_failure_of_every_config_is_not_stored(cuda, fresh_cache):
     with pytest.raises(triton.CompilationError):
         launch(kernel, *map(cuda.map, operands()))
     assert not list(fresh_cache.glob("*/*.autotune.json"))
+
+
+def test_a_tensor_to_reset_may_repeat_its_elements(device):
+    @triton.autotune([triton.Config({"BLOCK": size}) for size in (32, 64)], key=["n"], reset_to_zero=["total"])
+    @triton.jit
+    def count(total, n, BLOCK: tl.constexpr):
+        tl.atomic_add(total, n)
+
+    count[(3,)](total := torch.zeros(1, device=device).expand(4), 5)
+    assert total.tolist() == [15] * 4
+    assert json.dumps(list(count.cache)) == '[[5, "torch.float32"]]', "programs store the keys"

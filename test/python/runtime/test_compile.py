@@ -46,7 +46,8 @@ def test_every_stage_is_there(fresh_cache):
         (87, "", "80", "87"),
         (90, "", "90a", "90a"),
         (90, "sm80", "80", "90"),
-        (120, "", "80", "120"),
+        (120, "", "120a", "120a"),
+        (120, "sm80", "80", "120"),
     ],
 )
 def test_architectures(capability, override, written_for, assembled_for, monkeypatch):

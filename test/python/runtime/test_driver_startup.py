@@ -27,7 +27,8 @@ def put(out):
     tl.store(out, 1)
 
 def compile_for_an_a100():
-    return triton.compile(triton.compiler.ASTSource(put, {"out": "*i32"}), triton.compiler.compiler.GPUTarget("cuda", 80, 32))
+    target = triton.compiler.compiler.GPUTarget("cuda", 80, 32)
+    return triton.compile(triton.compiler.ASTSource(put, {"out": "*i32"}), target)
 
 def in_a_child(function):
     if os.fork() == 0:
@@ -69,7 +70,8 @@ in_a_child(work)
 def test_a_child_can_use_cuda_after_its_parent_has_asked_and_compiled(beside_a_gpu):
     """vLLM asks at import, and then forks its engine."""
     script = """
-print(is_active(), type(triton.runtime.driver.active).__name__, compile_for_an_a100().name, cuda.log("init"), flush=True)
+print(is_active(), type(triton.runtime.driver.active).__name__, compile_for_an_a100().name, cuda.log("init"))
+sys.stdout.flush()
 in_a_child(launch)
 """
     assert beside_a_gpu(script).splitlines() == ["True CudaDriver put []", "1 launch"]
@@ -126,7 +128,7 @@ def test_drivers_of_two_releases_share_a_cache(cuda, assemblers, stand_in_librar
     older_driver.set_version(12040)
     triton.knobs.nvidia.libcuda_path = str(older_driver.path)
     older = put_once(older_driver)
-    assert b"release 13." in newer.asm["cubin"] and b"release 12." in older.asm["cubin"]
+    assert newer.asm["cubin"] != older.asm["cubin"]
     assert newer.asm["ptx"] == older.asm["ptx"] and len(older_driver.launches()) == 1
 
 

@@ -3,7 +3,10 @@
 import dataclasses
 import functools
 import operator
+import os
+import sys
 import types
+import typing
 
 import numpy as np
 import pytest
@@ -11,6 +14,7 @@ import torch
 
 import triton
 import triton.language as tl
+from language.harness import kernel_of
 
 
 def result_of(kernel, *args, **kwargs):
@@ -116,7 +120,7 @@ def test_captured_list_that_is_changed_in_place():
 
     assert result_of(kernel) == 3
     items[0] = 4
-    with pytest.raises(RuntimeError, match=r"items has value list\(4\)"):
+    with pytest.raises(RuntimeError, match="items has changed since first was compiled"):
         result_of(kernel)
 
 
@@ -166,3 +170,97 @@ def test_copy_of_a_ttir_file_has_its_own_lines(tmp_path):
     for path in (tmp_path / "first.ttir", tmp_path / "second.ttir"):
         path.write_text(ttir + "tt.store %out, %one : !tt.ptr<i32>\ntt.return\n}\n")
         assert path.name in triton.compile(path).asm["ptx"]
+
+
+def test_scalar_tensor_as_a_constant():
+    kernel = kernel_of("Out, VALUE: tl.constexpr", "tl.store(Out, int(VALUE))")
+    assert [result_of(kernel, torch.tensor(value)) for value in (2, 5)] == [2, 5]
+
+
+def test_only_the_variable_that_was_read_counts(monkeypatch):
+    @triton.constexpr_function
+    def level():
+        return int(os.environ["LEVEL"])
+
+    kernel = kernel_of("Out", "tl.store(Out, level())", level=level)
+    monkeypatch.setenv("LEVEL", "3")
+    for unrelated in "before", "after":
+        monkeypatch.setenv("UNRELATED", unrelated)
+        assert result_of(kernel) == 3
+
+
+def test_a_message_shows_no_container():
+    with pytest.raises(triton.CompilationError) as caught:
+        result_of(kernel_of("Out, D: tl.constexpr", "tl.store(Out, D)"), {"token": "secret"})
+    assert "dict" in str(caught.value) and "secret" not in str(caught.value)
+
+
+#: A module that is edited between two runs, where § stands, and what the kernel stores from it.
+EDITS = {
+    "dictionary": ("TABLE = {'a': §}\ndef get(): return TABLE['a']", "settings.get()"),
+    "attribute": ("class Box: pass\nbox = Box()\nbox.size = §\ndef get(): return box.size", "settings.get()"),
+    "import in a function": ("SIZE = §\ndef get():\n import settings\n return settings.SIZE", "settings.get()"),
+    "cached function": ("import functools\n@functools.cache\ndef get(): return §", "settings.get()"),
+    "file": ("def get(): return int(open(__file__).read()[-1])\n# §", "settings.get()"),
+    "environment": ("import os\nos.environ['SIZE'] = '§'\ndef get(): return int(os.getenv('SIZE'))", "settings.get()"),
+    "enumeration": ("import enum\nclass Mode(enum.Enum):\n A = §", "settings.Mode.A.value"),
+    "property": (
+        "import typing\nclass Tile(typing.NamedTuple):\n rows: int\n @property\n def size(self): return self.rows * §",
+        "settings.Tile(1).size",
+    ),
+    "function of a tensor": ("SIZES = [§]\ndef add(x): return x + SIZES[0]", "settings.add(tl.program_id(0))"),
+    "method": ("class A:\n def get(self): return §\nclass B(A): pass", "settings.B().get()"),
+}
+
+
+@pytest.mark.parametrize("name", EDITS)
+def test_an_edit_is_seen_and_an_unchanged_kernel_is_found(name, tmp_path, fresh_cache, monkeypatch):
+    (text, expression), path = EDITS[name], tmp_path / "settings.py"
+    monkeypatch.setenv("SIZE", "")
+    for value in 3, 4, 3:
+        path.write_text(text.replace("§", str(value)))
+        settings = with_value(types.ModuleType("settings"), None)
+        settings.__file__ = str(path)
+        monkeypatch.setitem(sys.modules, "settings", settings)
+        exec(compile(path.read_text(), path, "exec"), vars(settings))
+        assert result_of(kernel_of("Out", f"tl.store(Out, {expression})", settings=settings)) == value
+    assert len(list(fresh_cache.glob("*/*.cubin"))) == 2
+
+
+ANNOTATED = """
+import typing, torch, triton, triton.language as tl
+
+class View(typing.NamedTuple):
+    data: torch.Tensor
+
+class Settings:
+    def __init__(self):
+        self.size, self.names, self.lock = 2, {"a", "b", "c"}, object()
+
+@triton.jit
+def kernel(Out, S: tl.constexpr):
+    tl.store(View(Out).data, S.size)
+
+print(triton.compiler.ASTSource(kernel, {"Out": "*i32", "S": "constexpr"}, {"S": Settings()}).hash())
+"""
+
+
+def test_a_key_is_the_same_in_every_process(run_python):
+    assert run_python(ANNOTATED, PYTHONHASHSEED="1").stdout == run_python(ANNOTATED, PYTHONHASHSEED="2").stdout
+
+
+class Shape(typing.NamedTuple):
+    sizes: tuple[int, int]
+
+
+@dataclasses.dataclass(frozen=True)
+class Tiling:
+    sizes: tuple[int, int]
+
+
+@pytest.mark.parametrize("kind", [Shape, Tiling])
+def test_a_warm_launch_does_not_look_at_the_kernel_again(kind, monkeypatch):
+    kernel = kernel_of("Out, S: tl.constexpr", "tl.store(Out, S.sizes[1])")
+    assert result_of(kernel, kind((2, 3))) == 3
+    monkeypatch.delattr("triton.runtime.launch.Compilation")
+    assert result_of(kernel, kind((2, 3))) == 3

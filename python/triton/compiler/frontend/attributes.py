@@ -5,10 +5,12 @@ from __future__ import annotations
 import types
 from typing import Any
 
-from ...language.constants import Tuple, is_aggregate, type_of, unwrap
+from ...language.constants import Tuple, is_aggregate, shown, type_of, unwrap
 from ...language.promotion import to_tensor
 from ...language.tensors import known, tensor
 from ...runtime.jit import JITFunction
+from ...runtime.values import MISSING
+from .asking import readings
 
 
 def suggestion(name: str, candidates: list[str]) -> str:
@@ -19,9 +21,8 @@ def suggestion(name: str, candidates: list[str]) -> str:
 
 
 def attribute(owner: Any, name: str) -> Any:
-    try:
-        value = getattr(owner, name)
-    except AttributeError:
+    value = readings().attribute(owner, name)
+    if value is MISSING:
         return _implied_attribute(owner, name)
     if isinstance(value, JITFunction) and is_aggregate(owner):
         if any(vars(base).get(name) is value for base in type(owner).__mro__):
@@ -33,6 +34,7 @@ def _implied_attribute(owner: Any, name: str) -> Any:
     """Compile-time values are bare here, yet have the attributes of a `tl.constexpr`; numbers have a tensor's too."""
     if not isinstance(owner, types.ModuleType):
         if name == "type":
+            readings().escape(owner)
             return type_of(owner)
         if name == "value" and not isinstance(known(owner), tensor):
             return known(owner)
@@ -40,5 +42,5 @@ def _implied_attribute(owner: Any, name: str) -> Any:
             return Tuple(owner)
         if isinstance(owner, (int, float)):
             return attribute(to_tensor(owner), name)
-    subject = owner.__name__ if isinstance(owner, types.ModuleType) else repr(owner)
+    subject = shown(owner)
     raise AttributeError(f"{subject} has no attribute {name!r}{suggestion(name, dir(owner))}")

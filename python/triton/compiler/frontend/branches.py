@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from ...language.casts import convert
 from ...language.dtypes import int1
 from ...language.shapes import item
-from ...language.tensors import FALSE, TRUE, Constant, emit, size, tensor
+from ...language.tensors import FALSE, TRUE, Constant, emit, known, size, tensor
+from .asking import is_true
 from .frame import BROKE, FLAGS, JUMPED, RESULT, RETURNED, UNDECIDED, Frame, Undefined, handles
 from .structure import as_variable, describe, loosen, map_tensors, matches, zip_tensors
 
@@ -29,7 +30,7 @@ def truth(frame: Frame, node: ast.expr, value: Any) -> bool | tensor:
     """The truth of a condition: a Python bool if it is known, else a boolean scalar."""
     frame.builder.node = node
     if not isinstance(value, tensor):
-        return bool(value)
+        return is_true(value)
     if size(value) > 1:
         raise TypeError(f"a condition must be one value, not a {value}; use tl.where, or reduce it with tl.max")
     return bool(value) if type(value) is Constant else convert(item(value), int1)
@@ -65,7 +66,7 @@ def choose(frame: Frame, condition: tensor, if_true: Action, if_false: Action) -
 
 @handles(ast.IfExp)
 def _conditional_expression(frame: Frame, node: ast.IfExp) -> Any:
-    condition = truth(frame, node.test, frame.visit(node.test))
+    condition = truth(frame, node.test, known(frame.visit(node.test)))
     if not isinstance(condition, tensor):
         return frame.visit(node.body if condition else node.orelse)
     return choose(frame, condition, lambda: frame.visit(node.body), lambda: frame.visit(node.orelse))

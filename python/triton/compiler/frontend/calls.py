@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import os
 import types
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ... import knobs
 from ...language.builder import Builder, is_builtin
-from ...language.constants import Tuple, base_value, constexpr, is_aggregate, unwrap, wrap
+from ...language.constants import Tuple, base_value, constexpr, is_aggregate, shown, unwrap, wrap
 from ...language.debugging import StaticAssertionError
 from ...language.tensors import known
 from ...runtime.constexpr_function import BoundConstexprFunction
 from ...runtime.jit import JITFunction
+from ...runtime.readings import Readings
+from ...runtime.values import is_plain_record
 from ..errors import CompilationError, CompileTimeAssertionFailure, UnsupportedLanguageConstruct
+from .asking import members_of
 from .blocks import run
 from .frame import RESULT, Frame, UnsupportedSyntax
+from .python_builtins import ASKING_BUILTINS
 from .statements import END_OF_FUNCTION
 
 MAX_CALL_DEPTH = 64
@@ -30,7 +35,8 @@ _ERROR_KINDS: dict[type, type[CompilationError]] = {
 class Trace:
     """What all the frames of one kernel share."""
 
-    def __init__(self) -> None:
+    def __init__(self, readings: Readings) -> None:
+        self.readings = readings
         self.frame: Any = None
         self.has_aggregates = False  # Their Python methods may change them in place, which no assignment shows.
 
@@ -44,7 +50,10 @@ class Trace:
 
 
 def call(frame: Frame, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    readings = frame.trace.readings
     if hasattr(function, "__triton_intrinsic__"):
+        if function not in ASKING_BUILTINS:
+            readings.escape(function, args, *kwargs.values())
         return function(*args, **kwargs)
     if isinstance(function, JITFunction):
         return inline(function, frame.builder, frame.trace, _bind(function, args, kwargs))
@@ -55,12 +64,20 @@ def call(frame: Frame, function: Any, args: Sequence[Any], kwargs: dict[str, Any
     if not callable(function):
         if hasattr(function, "fn"):
             raise TypeError("a tuned kernel cannot be called from another kernel; call a plain @triton.jit function")
-        raise TypeError(f"expected a function, such as one with @triton.jit, not {function!r}")
+        raise TypeError(f"expected a function, such as one with @triton.jit, not {shown(function)}")
     if isinstance(function, BoundConstexprFunction):
-        return unwrap(function(*args, **kwargs))
+        return unwrap(readings.call(function, tuple(args), kwargs))
     if is_builtin(function) or (isinstance(function, types.MethodType) and is_aggregate(function.__self__)):
         return _call_builtin(frame, function, args, kwargs)
-    return unwrap(function(*map(to_python, args), **{name: to_python(value) for name, value in kwargs.items()}))
+    return _call_python(frame, function, args, kwargs, to_python)
+
+
+def _call_python(
+    frame: Frame, function: Any, args: Sequence[Any], kwargs: dict[str, Any], form: Callable[[Any], Any], **context: Any
+) -> Any:
+    """Call a function that runs at compile time, with each argument in the `form` that it expects."""
+    keywords = {name: form(value) for name, value in kwargs.items()} | context
+    return unwrap(frame.trace.readings.call(function, tuple(map(form, args)), keywords))
 
 
 def to_python(value: Any) -> Any:
@@ -77,7 +94,7 @@ def _call_builtin(frame: Frame, function: Any, args: Sequence[Any], kwargs: dict
     context = {name: frame.builder for name in ("_semantic", "_generator") if name in parameters}
     if takes_any and is_builtin(function):
         context["_semantic"] = frame.builder
-    return unwrap(function(*map(wrap, args), **{name: wrap(value) for name, value in kwargs.items()}, **context))
+    return _call_python(frame, function, args, kwargs, wrap, **context)
 
 
 def _construct(frame: Frame, kind: type, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
@@ -85,12 +102,17 @@ def _construct(frame: Frame, kind: type, args: Sequence[Any], kwargs: dict[str, 
         return unwrap(constexpr(*map(known, args), **kwargs))
     if hasattr(kind, "__triton_aggregate__") and not issubclass(kind, base_value):
         frame.trace.has_aggregates = True
+        frame.trace.readings.escape(kind)
         instance: Any = object.__new__(kind)
         call(frame, instance.__init__, args, kwargs)
         return instance
-    if issubclass(kind, (tuple, base_value)):
+    if kind is Tuple:
+        return unwrap(Tuple(*map(members_of, args), **kwargs))
+    if is_plain_record(kind):
         return unwrap(kind(*args, **kwargs))
-    return unwrap(kind(*map(to_python, args), **{name: to_python(value) for name, value in kwargs.items()}))
+    if issubclass(kind, (tuple, base_value)):
+        return unwrap(frame.trace.readings.call(kind, tuple(args), kwargs))
+    return _call_python(frame, kind, args, kwargs, to_python)
 
 
 def _bind(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -112,9 +134,10 @@ def inline(function: Any, builder: Builder, trace: Trace, variables: dict[str, A
         raise ValueError(
             f"calls are nested more than {MAX_CALL_DEPTH} deep; recursion must end on a compile-time condition"
         )
+    trace.readings.enter(function)
     site = frame.call_node or frame.definition
     builder.native.enter(
-        function.file_name,
+        os.fsencode(function.file_name),
         function.__name__,
         function.starting_line_number,
         function.indent,

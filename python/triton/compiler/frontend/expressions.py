@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import ast
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial, reduce
 from typing import Any
 
 from ...language import arithmetic
 from ...language.constants import Tuple, is_aggregate, static_int, unwrap
-from ...language.debugging import is_surely_true, static_assert
+from ...language.debugging import static_assert
 from ...language.tensors import known, tensor
 from ...runtime.jit import KernelInterface
+from .asking import ask, is_surely_true, is_true, members_of, readings
 from .attributes import attribute
 from .calls import call, to_python
 from .frame import Frame, handles
@@ -67,7 +69,7 @@ def _connect(frame: Frame, node: ast.expr, operands: Iterable[Any], is_and: bool
         frame.builder.node = node
         if isinstance(operand, tensor):
             tensors.append(operand)
-        elif bool(operand) != is_and:
+        elif is_true(operand) != is_and:
             return operand
     return reduce(arithmetic.logical_and if is_and else arithmetic.logical_or, tensors) if tensors else operand
 
@@ -94,7 +96,7 @@ def _members(frame: Frame, nodes: Sequence[ast.expr]) -> list[Any]:
     values: list[Any] = []
     for node in nodes:
         if type(node) is ast.Starred:
-            values += frame.visit(node.value)
+            values += members_of(frame.visit(node.value))
         else:
             values.append(frame.visit(node))
     return values
@@ -113,10 +115,10 @@ def _comprehension(frame: Frame, node: ast.ListComp) -> Tuple:
         if not clauses:
             values.append(finish())
             return
-        for value in frame.visit(clauses[0].iter):
+        for value in members_of(frame.visit(clauses[0].iter)):
             frame.builder.spend()
             assign(frame, clauses[0].target, value)
-            if all(map(frame.visit, clauses[0].ifs)):
+            if all(is_true(frame.visit(test)) for test in clauses[0].ifs):
                 expand(clauses[1:], finish)
 
     outer, frame.names = frame.names, dict(frame.names)
@@ -139,8 +141,16 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Any:
     if is_aggregate(owner):
         return call(frame, attribute(owner, "__getitem__"), (index,), {})
     if isinstance(owner, tuple) and not isinstance(index, slice):
-        index = static_int(index, "an index into a tuple")
-    return unwrap(owner[to_python(index)])
+        is_asked = readings().is_opaque(index)
+        index = ask(operator.index, index) if is_asked else static_int(index, "an index into a tuple")
+        if not readings().is_opaque(owner):
+            return unwrap(owner[index])
+    return unwrap(ask(operator.getitem, owner, to_python(index)))
+
+
+def _keywords(mapping: Any) -> dict[str, Any]:
+    """What `**mapping` passes."""
+    return {name: unwrap(ask(operator.getitem, mapping, name)) for name in members_of(mapping)}
 
 
 @handles(ast.Call)
@@ -153,7 +163,7 @@ def _call(frame: Frame, node: ast.Call) -> Any:
     kwargs = {}
     for keyword in node.keywords:
         value = frame.visit(keyword.value)
-        kwargs.update({keyword.arg: value} if keyword.arg else {name: unwrap(x) for name, x in value.items()})
+        kwargs.update({keyword.arg: value} if keyword.arg else _keywords(value))
     frame.builder.node = node
     frame.last_callee = function
     return call(frame, function, args, kwargs)
@@ -171,5 +181,5 @@ def _formatted(frame: Frame, node: ast.FormattedValue) -> str:
     frame.builder.node = node.value
     if isinstance(value, tensor):
         raise TypeError(f"an f-string is built at compile time and cannot show a run-time {value}; use tl.device_print")
-    conversions: dict[int, Callable[[Any], Any]] = {ord("r"): repr, ord("s"): str, ord("a"): ascii, -1: lambda x: x}
-    return format(conversions[node.conversion](value), specification)
+    conversions: dict[int, Callable[[Any], Any]] = {ord("r"): repr, ord("s"): str, ord("a"): ascii}
+    return ask(format, ask(conversions[node.conversion], value) if node.conversion > 0 else value, specification)

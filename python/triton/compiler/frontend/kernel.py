@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ... import knobs
 from ...language.builder import Builder, active
@@ -16,21 +18,30 @@ from ..errors import CompilationError
 from .calls import Trace, inline
 from .frame import Frame
 
+if TYPE_CHECKING:
+    from ...runtime.readings import Readings
+    from ..sources import ASTSource
+
 Path = tuple[int, ...]
 
 
 class _Parameters:
     """Turns a signature into the values of a kernel's variables, adding an IR parameter for each run-time leaf."""
 
-    def __init__(self, builder: Builder, constants: Mapping[Path, Any], attrs: Mapping[Path, Any]) -> None:
-        self.builder, self.constants, self.attrs = builder, constants, attrs
+    def __init__(self, builder: Builder, source: ASTSource, hides_values: bool) -> None:
+        self.builder, self.constants, self.attrs = builder, source.constants, source.attrs
+        self.hides_values = hides_values
+        self.has_specialised = False
 
     def value(self, name: str, kind: Any, path: Path) -> Any:
         if path in self.constants:
             value = unwrap(self.constants[path])
             declared = str_to_ty(kind) if type(value) is int and isinstance(kind, str) else None
+            if not (isinstance(declared, dtype) and declared.is_int()):
+                return value
             # An integer that a launch has specialised is known, yet keeps the type that other values would have.
-            return convert(value, declared) if isinstance(declared, dtype) and declared.is_int() else value
+            self.has_specialised, integer = True, convert(value, declared)
+            return tensor(integer.handle, declared) if self.hides_values else integer
         if isinstance(kind, (tuple, list)):
             fields = getattr(kind, "_fields", range(len(kind)))
             members = enumerate(zip(fields, kind, strict=True))
@@ -61,26 +72,31 @@ class _Parameters:
         return variables
 
 
-def build_module(
-    fn: Any,
-    signature: Mapping[str, Any],
-    constants: Mapping[Path, Any],
-    attrs: Mapping[Path, Any],
-    options: Any,
-    target: Any,
-    context: Any,
-    name: str,
-) -> Any:
-    """Trace `fn` into a TTIR module of one function called `name`. The arguments are as `ASTSource` holds them."""
+def build_module(source: ASTSource, name: str, options: Any, target: Any, context: Any, readings: Readings) -> Any:
+    """Trace `source` into a TTIR module of one function called `name`."""
     from ..._C.libtriton import ir
 
-    trace = Trace()
-    native = ir.Builder(context, name, fn.file_name, fn.starting_line_number, fn.indent)
-    builder = Builder(native, options, target, trace)
+    def trace_kernel(hides_values: bool) -> _Parameters:
+        fn, trace = source.fn, Trace(readings)
+        native = ir.Builder(context, os.fsencode(name), os.fsencode(fn.file_name), fn.starting_line_number, fn.indent)
+        parameters = _Parameters(Builder(native, options, target, trace), source, hides_values)
+        _trace_body(source, parameters, trace)
+        return parameters
+
+    traced = trace_kernel(hides_values=False)
+    # Specialising must not change a result. A kernel that needs the values has no other to keep.
+    if traced.has_specialised and traced.builder.has_used_a_value:
+        with contextlib.suppress(CompilationError):
+            traced = trace_kernel(hides_values=True)
+    return traced.builder.native.finish()
+
+
+def _trace_body(source: ASTSource, parameters: _Parameters, trace: Trace) -> None:
+    fn, builder = source.fn, parameters.builder
     token = active.set(builder)
     try:
         try:
-            variables = _Parameters(builder, constants, attrs).variables(fn, signature)
+            variables = parameters.variables(fn, source.signature)
         except (TypeError, ValueError) as error:
             frame = Frame(fn, builder, trace, {})
             raise CompilationError(fn.src, frame.definition, str(error), frame.call_chain(frame.definition)) from error
@@ -89,4 +105,3 @@ def build_module(
         raise error if knobs.compilation.front_end_debugging else error.with_traceback(None)  # noqa: B904
     finally:
         active.reset(token)
-    return native.finish()

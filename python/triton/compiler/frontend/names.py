@@ -3,31 +3,17 @@
 from __future__ import annotations
 
 import builtins
-import enum
-import sys
 import types
 from typing import Any
 
-from ... import knobs
-from ...language.builder import is_builtin
-from ...language.constants import constexpr, unwrap
-from ...language.dtypes import dtype
-from ...runtime.source import JITCallable
+from ...language.constants import unwrap
+from ...runtime.dependencies import may_capture
 from .attributes import suggestion
 from .dataflow import assigned_in
 from .frame import Frame, Undefined
 from .python_builtins import BUILTINS
 
 _MISSING = object()
-_FIXED = (types.ModuleType, types.NoneType, JITCallable, constexpr, dtype, type, enum.Enum)
-
-
-def _may_capture(value: Any) -> bool:
-    """Whether a value from outside the kernel is fixed, rather than a variable whose changes the kernel would miss."""
-    if isinstance(value, _FIXED) or is_builtin(value):
-        return True
-    package = str(getattr(value, "__module__", "")).partition(".")[0]
-    return callable(value) and (package == "triton" or package in sys.stdlib_module_names)
 
 
 def lookup(frame: Frame, name: str) -> Any:
@@ -43,7 +29,7 @@ def lookup(frame: Frame, name: str) -> Any:
         raise NameError(f"{name!r} {_why_missing(frame, name)}")
     if type(value) is types.ModuleType:
         return value
-    if _may_capture(value) or knobs.compilation.allow_non_constexpr_globals:
+    if may_capture(value):
         return unwrap(value)
     if callable(value):
         advice = "decorate it with @triton.jit, or with @triton.constexpr_function if it works on constants"

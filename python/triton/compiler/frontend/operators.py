@@ -11,6 +11,7 @@ from ...language.builder import MAX_STEPS
 from ...language.math import power
 from ...language.matmul import dot
 from ...language.tensors import known, tensor
+from .asking import ask, members_of, readings
 
 _NAMES = {
     ast.Add: "add",
@@ -59,7 +60,7 @@ def binary(op: ast.AST, left: Any, right: Any) -> Any:
                 return kind is ast.NotEq
             raise TypeError("an operand is None; if it is an optional argument, test it with `is not None` first")
     _refuse_explosion(kind, left, right)
-    return _ON_CONSTANTS[kind](left, right)
+    return ask(_ON_CONSTANTS[kind], left, right)
 
 
 def _length(value: Any) -> int:
@@ -81,15 +82,17 @@ def _refuse_explosion(kind: type, left: Any, right: Any) -> None:
 
 
 def _identical(left: Any, right: Any) -> bool:
-    return left is right or (type(left) is type(right) and type(left) in (int, str) and left == right)
+    if type(left) is type(right) and type(left) in (int, str):
+        return left == right
+    return ask(operator.is_, left, right) if all(map(readings().is_opaque, (left, right))) else left is right
 
 
 def _contains(members: Any, value: Any) -> Any:
     operands = (value, *members) if isinstance(members, tuple) else (value,)
     if not any(isinstance(known(x), tensor) for x in operands):
-        return known(value) in members
+        return ask(operator.contains, members, known(value))
     found = arithmetic.logical_and(value, False)
-    for member in members:
+    for member in members_of(members):
         found |= binary(ast.Eq(), value, member)
     return found
 
@@ -105,4 +108,4 @@ def comparison(op: ast.cmpop, left: Any, right: Any) -> Any:
 
 def unary(op: ast.unaryop, operand: Any) -> Any:
     on_tensor, on_constant = _UNARY[type(op)]
-    return on_tensor(operand) if isinstance(operand, tensor) else on_constant(operand)
+    return on_tensor(operand) if isinstance(operand, tensor) else ask(on_constant, operand)

@@ -13,10 +13,10 @@ from ...language.builder import intrinsic, named
 from ...language.constants import Tuple, unwrap
 from ...language.debugging import device_print
 from ...language.tensors import known, tensor
+from ...runtime.values import MISSING
+from .asking import ask, readings
 from .attributes import attribute
 from .operators import binary
-
-_MISSING = object()
 
 
 def _extreme(on_constants: Any, on_tensors: Any) -> Any:
@@ -49,23 +49,27 @@ def _print(*args: Any, hex: bool = False) -> None:
 def _isinstance(value: Any, kinds: Any) -> bool:
     if isinstance(kinds, tuple):
         return any(_isinstance(value, kind) for kind in kinds)
-    return isinstance(value, tuple if kinds is Tuple else kinds)
+    return isinstance(value, tuple) if kinds is Tuple else ask(isinstance, value, kinds)
 
 
 @intrinsic
-def _getattr(owner: Any, name: str, default: Any = _MISSING) -> Any:
-    return attribute(owner, name) if default is _MISSING or hasattr(owner, name) else default
+def _getattr(owner: Any, name: str, default: Any = MISSING) -> Any:
+    return attribute(owner, name) if default is MISSING or _hasattr(owner, name) else default
+
+
+@intrinsic
+def _hasattr(owner: Any, name: str) -> bool:
+    return readings().attribute(owner, name) is not MISSING
 
 
 @intrinsic
 def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
-    base, exp = known(base), known(exp)
-    return binary(ast.Pow(), base, exp) if mod is None else pow(base, exp, known(mod))
+    return binary(ast.Pow(), base, exp) if mod is None else pow(known(base), known(exp), known(mod))
 
 
 @intrinsic
 def _divmod(x: Any, y: Any) -> Tuple:
-    return Tuple(binary(op, known(x), known(y)) for op in (ast.FloorDiv(), ast.Mod()))
+    return Tuple(binary(op, x, y) for op in (ast.FloorDiv(), ast.Mod()))
 
 
 @intrinsic
@@ -78,6 +82,9 @@ def _round(number: Any, ndigits: Any = None) -> Any:
 def _eager(function: Any) -> Any:
     return intrinsic(lambda *args, **kwargs: Tuple(map(unwrap, function(*args, **kwargs))))
 
+
+#: These ask their arguments, where any other intrinsic lets them escape.
+ASKING_BUILTINS = (_isinstance, _getattr, _hasattr)
 
 BUILTINS = {
     "range": ranges.range,
@@ -92,7 +99,7 @@ BUILTINS = {
     "print": _print,
     "isinstance": _isinstance,
     "getattr": _getattr,
-    "hasattr": intrinsic(lambda owner, name: hasattr(owner, name)),
+    "hasattr": _hasattr,
     **{function.__name__: _eager(function) for function in (enumerate, reversed, zip)},
     **{x.__name__: x for x in (all, any, bool, float, int, len, sorted, str, sum)},
 }

@@ -6,8 +6,9 @@ import ast
 from typing import Any
 
 from ...language.constants import Tuple, constexpr
-from ...language.debugging import device_assert, is_surely_true
+from ...language.debugging import device_assert
 from ...language.tensors import TRUE
+from .asking import is_surely_true, members_of
 from .frame import BROKE, FLAGS, JUMPED, RESULT, Frame, UnsupportedSyntax, handles
 from .operators import binary
 from .structure import as_variable
@@ -26,7 +27,7 @@ def assign(frame: Frame, target: ast.expr, value: Any) -> None:
             "values in a kernel cannot be changed in place; build a new one, with tl.where for a tensor, "
             "and write memory with tl.store"
         )
-    targets, values = list(target.elts), list(value)
+    targets, values = list(target.elts), list(members_of(value))
     for index, member in enumerate(targets):
         if type(member) is ast.Starred and len(values) >= len(targets) - 1:
             gathered = slice(index, index + len(values) - len(targets) + 1)
@@ -87,6 +88,7 @@ def _assert(frame: Frame, node: ast.Assert) -> None:
         return
     message = "" if node.msg is None else frame.visit(node.msg)
     frame.builder.node = node
+    frame.trace.readings.escape(message)
     device_assert(holds, message or ast.unparse(node.test))
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from ...language.block_pointers import Parent
 from ...language.builder import current
-from ...language.constants import is_aggregate, like
+from ...language.constants import is_aggregate, like, shown
 from ...language.promotion import to_tensor
 from ...language.tensors import tensor
+from .asking import ask, is_true
 
 _NUMBERS = (bool, int, float)
 
@@ -60,7 +62,7 @@ def copy_aggregates(value: Any) -> Any:
 
 def as_variable(value: Any) -> Any:
     """What an assignment or a `return` makes of a value: numbers become tensors."""
-    if type(value) in _NUMBERS:
+    if type(value) in _NUMBERS or isinstance(value, float):
         return to_tensor(value)
     if not isinstance(value, tuple):
         return value
@@ -78,7 +80,7 @@ def describe(value: Any) -> str:
         return f"({', '.join(map(describe, value))})"
     if isinstance(value, tensor):
         return str(value.type)
-    return str(getattr(value, "type", type(value).__name__)) if is_aggregate(value) else repr(value)
+    return str(getattr(value, "type", type(value).__name__)) if is_aggregate(value) else shown(value)
 
 
 def zip_tensors(a: Any, b: Any, function: Callable[[tensor, tensor], Any]) -> Any:
@@ -89,7 +91,7 @@ def zip_tensors(a: Any, b: Any, function: Callable[[tensor, tensor], Any]) -> An
         raise Mismatch
     left, right = _members(a), _members(b)
     if left is None or right is None:
-        if a is b or (type(a) is type(b) and a == b):
+        if a is b or (type(a) is type(b) and is_true(ask(operator.eq, a, b))):
             return a
         raise Mismatch
     if type(a) is not type(b) or len(left) != len(right):
