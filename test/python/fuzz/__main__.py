@@ -26,7 +26,11 @@ def main():
     parser.add_argument("--processes", type=int, default=1, help="how many seeds run at once")
     parser.add_argument("--timeout", type=float, default=300, help="the seconds after which one input counts as a hang")
     parser.add_argument("--no-shrink", action="store_true", help="print failing kernels only as they were made")
-    parser.add_argument("--no-ptxas", action="store_true", help="only simulate the PTX, which takes half the time")
+    machine_code = parser.add_mutually_exclusive_group()
+    machine_code.add_argument(
+        "--no-ptxas", action="store_true", help="only simulate the PTX, which takes half the time"
+    )
+    machine_code.add_argument("--sass", action="store_true", help="look for known faults of ptxas in the machine code")
     parser.add_argument("--corpus", type=Path, help="a folder of .ttir files, for mutate-ttir to start from as well")
     options = parser.parse_args()
 

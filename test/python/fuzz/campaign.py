@@ -51,7 +51,7 @@ class Campaign:
             runner.choose_target(job.seed)
             program, expected = generate(job.seed)
             yield Text(runner.describe(program))
-            checks = {"check_facts": self.options.fuzzer == "facts"}
+            checks = {"check_facts": self.options.fuzzer == "facts", "check_sass": self.options.sass}
             if job.failure is None:
                 yield runner.check(program, expected, scratch, **checks)
             else:

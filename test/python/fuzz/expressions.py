@@ -7,6 +7,7 @@ from .oracle import FLOATS, FP8, INTEGERS, DType, int1, int32, uint32
 from .program import DTYPES, INPUT_SIZE
 
 NUMBERS = INTEGERS + FLOATS
+LOAD_MODIFIERS, STORE_MODIFIERS = (".ca", ".cg", ".cv"), (".cg", ".wb", ".cs", ".wt")
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,8 @@ class Expressions:
         if self.chance(0.15):
             # Quotients and remainders round toward zero, so their runs are different below it.
             start = f"{self.pick('pid', self.small_scalar())} * {self.number(self.pick(-16, 16, -3))}"
-            text = f"(({start} + {text} - {self.number(self.pick(0, 5, 16, 64))}) {self.pick('//', '%')} "
+            offset = self.pick("", f" - {self.number(self.pick(0, 5, 16, 64))}")
+            text = f"(({start} + {text}{offset}) {self.pick('//', '%')} "
             text += f"{self.number(self.pick(2, 3, 4, 16, 32))})"
         for _ in range(self.pick(0, 1, 1, 2, 3)):
             operator = self.pick("+", "+", "+", "-", "*", "//", "//", "%", "%", "&", "^", "|", ">>", "<<", "min", "max")
@@ -150,14 +152,19 @@ class Expressions:
             terms.append(f"({index} {comparison} {bound})" if self.chance(0.8) else f"({bound} {comparison} {index})")
         return f"({self.pick(' & ', ' & ', ' | ').join(terms)})"
 
+    def cache_hints(self, modifiers):
+        """The last keywords of a load or a store."""
+        eviction = f", eviction_policy={self.pick('evict_first', 'evict_last')!r}" if self.chance(0.25) else ""
+        return eviction + (f", cache_modifier={self.pick(*modifiers)!r}" if self.chance(0.1) else "")
+
     def load(self, shape, dtype):
-        pointers = f"in_{dtype.name} + {self.input_offsets(shape)}"
+        pointers, hints = f"in_{dtype.name} + {self.input_offsets(shape)}", self.cache_hints(LOAD_MODIFIERS)
         if self.chance(0.5):
-            return f"tl.load({pointers})"
+            return f"tl.load({pointers}{hints})"
         other = (
             0.0 if dtype in FP8 else self.pick(0, 1) if dtype == int1 else self.pick(0, 0, 3, self.value(shape, dtype))
         )
-        return f"tl.load({pointers}, mask={self.mask(shape)}, other={other})"
+        return f"tl.load({pointers}, mask={self.mask(shape)}, other={other}{hints})"
 
     def converted(self, text, source, dtype):
         """`text` as a `dtype`, made small first where it might not fit."""

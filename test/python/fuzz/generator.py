@@ -5,9 +5,20 @@ from random import Random
 import numpy as np
 
 from . import oracle
+from .indices import Indices
 from .oracle import Pointer, Tile, int32
+from .orders import Orders
 from .products import Products
 from .program import HELPERS, INPUT_SIZE, MAX_OUTPUT_SIZE, Program, make_buffer
+from .rounding import Fractions
+
+
+class Builder(Products, Orders, Indices, Fractions):
+    """Every kind of step."""
+
+
+class Returned(Exception):
+    """Stands for `return` in a rehearsal."""
 
 
 class Rehearsal(dict):
@@ -43,20 +54,28 @@ def generate(seed):
 
 def _attempt(seed, random):
     grid = random.choice([1, 2, 3])
-    builder, buffers, statements = Products(random, grid), {}, []
+    builder, buffers, statements = Builder(random, grid), {}, []
     rehearsals = [Rehearsal(pid, builder, buffers, seed) for pid in range(grid)]
-    scope = {"tl": oracle}
+    scope = {"tl": oracle, "Returned": Returned}
     exec("\n".join(HELPERS.values()), scope)
+
+    def runs_through(code, rehearsal):
+        try:
+            with np.errstate(all="ignore"):
+                exec(code, scope, rehearsal)
+        except Returned:
+            return False
+        return True
 
     def keep(step):
         variables, output_size, saved = list(builder.variables), builder.output_size, list(map(dict, rehearsals))
         made = step()
         text = "\n".join(line for statement in made for line in statement.lines())
         try:
-            code = compile(text.replace("return", "pass"), "<step>", "exec")
-            for rehearsal in rehearsals:
-                with np.errstate(over="ignore"):
-                    exec(code, scope, rehearsal)
+            code = compile(text.replace("return", "raise Returned"), "<step>", "exec")
+            running = [rehearsal for rehearsal in rehearsals if runs_through(code, rehearsal)]
+            oracle.require(bool(running))
+            rehearsals[:] = running
             statements.extend(made)
         except oracle.Unspecified:
             builder.variables, builder.output_size = variables, output_size
@@ -73,4 +92,6 @@ def _attempt(seed, random):
     options = {"num_warps": num_warps, "num_stages": random.choice([1, 2, 2, 3, 3, 4, 5])}
     if any("device_assert" in line for statement in statements for line in statement.lines()):
         options |= {"debug": True, "sanitize_overflow": False}
+    if not builder.fuses:
+        options["enable_fp_fusion"] = False
     return Program(seed, tuple(statements), builder.scalars, builder.descriptors, builder.output_size, grid, options)

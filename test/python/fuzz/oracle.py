@@ -1,16 +1,18 @@
 """The part of `triton.language` that random kernels use, on NumPy. A kernel's text runs here unchanged.
 
-Floats hold whole numbers that are small enough to be exact, in any order of summation and with or without fused
-multiply-add, so results are compared exactly. A program that would leave that range, or that does something
-undefined, raises `Unspecified`.
+Results are compared exactly. Most floats hold NaN, an infinity or a whole number that is small enough to be exact, in
+any order of summation and with or without fused multiply-add. Those of the `FRACTIONS` types hold anything, and are
+rounded after each operation. A program that would leave the exact range, gives a false hint or does something
+undefined raises `Unspecified`.
 """
 
 import builtins
 import copy
+import enum
 import functools
 import operator
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +26,21 @@ class DType:
     name: str
     #: For a float, the magnitude up to which it holds every whole number.
     exact: int = 0
+    #: For a float, its largest finite value.
+    largest: float = 0
+
+    @property
+    def base(self):
+        """The language's name for it."""
+        return self.name.removesuffix("_fractions")
+
+    @property
+    def rounds(self):
+        return self.name != self.base
+
+    @property
+    def with_fractions(self):
+        return replace(self, name=f"{self.base}_fractions")
 
     @functools.cached_property
     def storage(self):
@@ -34,16 +51,21 @@ class DType:
         return int(re.search(r"\d+", self.name)[0])
 
     def __str__(self):
-        return f"tl.{self.name}"
+        return f"tl.{self.base}"
 
 
 int1 = DType("int1")
 INTEGERS = [DType(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)]
 int8, int16, int32, int64, uint8, uint16, uint32, uint64 = INTEGERS
-FLOATS = [DType("float16", 2**11), DType("bfloat16", 2**8), DType("float32", 2**24), DType("float64", 2**53 - 1)]
-float16, bfloat16, float32, float64 = FLOATS
-FP8 = [DType("float8e5", 8), DType("float8e4nv", 16)]
+float16, bfloat16 = DType("float16", 2**11, 65504), DType("bfloat16", 2**8, 2.0**128 - 2.0**120)
+float32, float64 = DType("float32", 2**24, 2.0**128 - 2.0**104), DType("float64", 2**53 - 1)
+FLOATS = [float16, bfloat16, float32, float64]
+FP8 = [DType("float8e5", 8, 57344), DType("float8e4nv", 16, 448)]
 float8e5, float8e4nv = FP8
+FRACTIONS = [dtype.with_fractions for dtype in FLOATS]
+float16_fractions, bfloat16_fractions, float32_fractions, float64_fractions = FRACTIONS
+_SMALLEST_NORMAL = {"float16": -14, "bfloat16": -126, "float32": -126, "float8e5": -14, "float8e4nv": -6}
+PropagateNan = enum.Enum("PropagateNan", "NONE ALL")
 
 
 def require(condition):
@@ -51,13 +73,33 @@ def require(condition):
         raise Unspecified
 
 
+def _rounded(data, dtype):
+    """To nearest even. The 53 bits of `data` are enough that an operation's rounding to them does no harm."""
+    if dtype.bits == 64:
+        return data
+    if dtype.bits == 8:
+        data = np.clip(data, -dtype.largest, dtype.largest)
+    # Some functions flush the subnormal values of fp32.
+    require((data == 0) | ~(np.abs(data) < 2.0**-126))
+    unit = 2.0 ** np.maximum(np.frexp(data)[1], _SMALLEST_NORMAL[dtype.base] + 1) / dtype.exact
+    data = np.rint(data / unit) * unit
+    return np.where(np.abs(data) > dtype.largest, data * np.inf, data)
+
+
+def _finite(data):
+    """With zeros for NaN and the infinities, which give the same sum in any order."""
+    return np.where(np.isfinite(data), data, 0)
+
+
 class Tile:
     """A scalar or a tile. Operands have one type, or are Python numbers."""
 
     def __init__(self, data, dtype):
         self.data, self.dtype = np.array(data).astype(dtype.storage, copy=False), dtype
-        if dtype.exact and not -dtype.exact <= self.data.min() <= self.data.max() <= dtype.exact:
-            raise Unspecified
+        if dtype.rounds:
+            self.data = _rounded(self.data, dtype)
+        elif dtype.exact and not -dtype.exact <= self.data.min() <= self.data.max() <= dtype.exact:
+            require(dtype not in FP8 and np.abs(_finite(self.data)) <= dtype.exact)
 
     def like(self, data):
         return Tile(data, self.dtype)
@@ -79,7 +121,7 @@ class Tile:
 
 
 def _operands(a, b):
-    dtype = (a if isinstance(a, Tile) else b).dtype
+    dtype = next((x.dtype for x in (a, b) if isinstance(x, Tile)), int32)
     return [(x if isinstance(x, Tile) else Tile(x, dtype)).data for x in (a, b)], dtype
 
 
@@ -117,7 +159,15 @@ for _name, _function in _ARITHMETIC.items():
     setattr(Tile, f"__r{_name}__", _binary(_function, reflected=True))
 for _name in ("lt", "le", "gt", "ge", "eq", "ne"):
     setattr(Tile, f"__{_name}__", _binary(getattr(operator, _name), int1))
-minimum, maximum = _binary(np.minimum), _binary(np.maximum)
+div_rn = _binary(np.divide)
+
+
+def minimum(a, b, propagate_nan=PropagateNan.NONE):
+    return _binary(np.minimum if propagate_nan == PropagateNan.ALL else np.fmin)(a, b)
+
+
+def maximum(a, b, propagate_nan=PropagateNan.NONE):
+    return _binary(np.maximum if propagate_nan == PropagateNan.ALL else np.fmax)(a, b)
 
 
 def _data(x):
@@ -126,6 +176,10 @@ def _data(x):
 
 def cast(x, dtype, bitcast=False):
     data = _data(x)
+    if isinstance(x, Tile) and x.dtype.rounds:
+        if dtype.exact:
+            return Tile(data, dtype.with_fractions)
+        return Tile(np.clip(np.nan_to_num(data), np.iinfo(dtype.storage).min, np.iinfo(dtype.storage).max), dtype)
     if data.dtype.kind == "f" and dtype in INTEGERS:
         require((data >= np.iinfo(dtype.storage).min) & (data <= np.iinfo(dtype.storage).max))
     return Tile(data, dtype)
@@ -143,7 +197,7 @@ def where(condition, a, b):
     if isinstance(a, Pointer):
         return Pointer(a.memory, np.where(condition.data, a.offsets, b.offsets))
     data, dtype = _operands(a, b)
-    return Tile(np.where(condition.data, *data), dtype)
+    return Tile(np.where(_data(condition), *data), dtype)
 
 
 def umulhi(a, b):
@@ -160,11 +214,24 @@ def inline_asm_elementwise(text, constraints, operands, dtype, is_pure, pack):
     return operands[0] ^ operands[1]
 
 
-def multiple_of(x, values):
+def multiple_of(x, unit):
+    values = _data(x).reshape(-1)
+    require((values % unit == 0) | (np.diff(values, prepend=values[0]) == 1))
     return x
 
 
-max_contiguous = multiple_of
+def max_contiguous(x, length):
+    require(np.diff(x.data.reshape(-1, length)) == 1)
+    return x
+
+
+def max_constancy(x, length):
+    require(np.diff(x.data.reshape(-1, length)) == 0)
+    return x
+
+
+def assume(condition):
+    require(condition.data)
 
 
 def _unary(function):
@@ -173,6 +240,7 @@ def _unary(function):
 
 abs, reshape, permute, flip = _unary(np.abs), _unary(np.reshape), _unary(np.transpose), _unary(np.flip)
 broadcast_to, expand_dims = _unary(np.broadcast_to), _unary(np.expand_dims)
+floor, ceil, sqrt_rn = _unary(np.floor), _unary(np.ceil), _unary(np.sqrt)
 
 
 def join(a, b):
@@ -197,7 +265,7 @@ def histogram(x, bins):
 
 def _summed(x, function, axis, **options):
     if x.dtype.exact:
-        require(np.abs(x.data).sum(axis) <= x.dtype.exact)
+        require(np.abs(_finite(x.data)).sum(axis) <= x.dtype.exact)
     return x.like(function(x.data, axis, dtype=x.data.dtype, **options))
 
 
@@ -213,12 +281,22 @@ def _reduction(function, dtype=None):
     return lambda x, axis, keep_dims: Tile(function(x.data, axis, keepdims=keep_dims), dtype or x.dtype)
 
 
-max, min, xor_sum = _reduction(np.max), _reduction(np.min), _reduction(np.bitwise_xor.reduce)
-argmax, argmin = _reduction(np.argmax, int32), _reduction(np.argmin, int32)
+def _position_of(extreme):
+    def first(data, axis, keepdims):
+        is_extreme = data == extreme.reduce(data, axis, keepdims=True)
+        require(is_extreme.any(axis))
+        return is_extreme.argmax(axis, keepdims=keepdims)
+
+    return _reduction(first, int32)
+
+
+max, min, xor_sum = _reduction(np.fmax.reduce), _reduction(np.fmin.reduce), _reduction(np.bitwise_xor.reduce)
+argmax, argmin = _position_of(np.fmax), _position_of(np.fmin)
 
 
 def associative_scan(tiles, axis, combine, reverse):
     """Doubles the length of the combined prefixes at each step."""
+    require([not np.isnan(tile.data).any() for tile in tiles])  # A comparison with NaN is not associative.
     step = -1 if reverse else 1
     rows = [np.moveaxis(tile.data, axis, 0)[::step].copy() for tile in tiles]
     distance = 1
@@ -238,15 +316,15 @@ def reduce(tiles, axis, combine):
     return [tile.like(np.take(tile.data, -1, axis)) for tile in associative_scan(tiles, axis, combine, False)]
 
 
-def dot(a, b, acc, input_precision=None, out_dtype=None):
+def dot(a, b, acc, input_precision="tf32", out_dtype=None):
     if a.dtype == int8:
         return acc + acc.like((a.data.astype(float) @ b.data.astype(float)).astype(np.int64))
     # Tensor cores keep few bits of their operands, and of sums of 8-bit floats.
-    require(builtins.max(np.abs(a.data).max(), np.abs(b.data).max()) <= bfloat16.exact)
-    require(
-        np.abs(a.data) @ np.abs(b.data) + np.abs(acc.data)
-        <= builtins.min(acc.dtype.exact, 2**12 if a.dtype in FP8 else 2**22)
-    )
+    left, right, start = (np.abs(_finite(x.data)) for x in (a, b, acc))
+    require(builtins.max(left.max(), right.max()) <= bfloat16.exact)
+    require(left @ right + start <= builtins.min(acc.dtype.exact, 2**12 if a.dtype in FP8 else 2**22))
+    if "x" in input_precision:  # An infinity cannot be split into a sum of parts.
+        require([not np.isinf(x.data).any() for x in (a, b)])
     return acc.like(a.data @ b.data + acc.data)
 
 
@@ -266,7 +344,7 @@ class Pointer:
         return offsets[mask], mask, value
 
 
-def load(pointer, mask=True, other=0, boundary_check=(), padding_option=""):
+def load(pointer, mask=True, other=0, boundary_check=(), padding_option="", **cache_hints):
     if isinstance(pointer, make_block_ptr):
         return pointer.tensor.load(pointer.starts)
     places, mask, other = pointer.select(mask, other)
@@ -275,7 +353,7 @@ def load(pointer, mask=True, other=0, boundary_check=(), padding_option=""):
     return pointer.memory.like(result)
 
 
-def store(pointer, value, mask=True):
+def store(pointer, value, mask=True, **cache_hints):
     places, mask, value = pointer.select(mask, value)
     pointer.memory.data[places] = value[mask]
 
@@ -287,7 +365,8 @@ def _atomic(function):
         memory = pointer.memory
         if memory.dtype.exact:
             # No order of the programs' updates may round.
-            require(np.bincount(places, np.abs(value[mask])) <= memory.dtype.exact // 64)
+            require(np.bincount(places, np.abs(_finite(value[mask]))) <= memory.dtype.exact // 64)
+            require(np.abs(_finite(old.data)) <= memory.dtype.exact // 2)
         function.at(memory.data, places, value[mask])
         return old
 

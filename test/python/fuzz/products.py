@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from .expressions import along, linear_index
+from .expressions import LOAD_MODIFIERS, along, linear_index
 from .oracle import FP8, bfloat16, float16, float32, float64, int8, int32, int64
 from .program import Statement
 from .statements import Statements
@@ -131,7 +131,9 @@ class Products(Statements):
         positions = f"({loop.start} * {size} + tl.arange(0, {size}))"
         wrapped = f"({positions} % {self.number(self.pick(48, 64, 100))})"
         hinted = f"tl.max_contiguous(tl.multiple_of({positions} % {self.number(2 * size)}, {size}), {size})"
-        return self.pick(*[f"tl.arange(0, {size})"] * 4, wrapped, hinted, f"(tl.load(in_int32 + {positions}) & 63)")
+        shifted = f"((pid * {self.argument(self.pick(-16, -48, 16))} + {positions}) % {self.number(64)} + 64)"
+        listed = f"(tl.load(in_int32 + {positions}) & 63)"
+        return self.pick(*[f"tl.arange(0, {size})"] * 4, wrapped, hinted, shifted, listed)
 
     def _through_pointers(self, loop, dtype, shape, axis):
         strides = [self.number(self.pick(64, 64, 64, 80, 67)), self.pick("1", self.argument(1))]
@@ -143,6 +145,7 @@ class Products(Statements):
         masks = [f"({inner} < {loop.depth} - {counter})", f"({inner} + {counter} < {loop.depth})"]
         mask = self.pick("", *masks, *[f"{mask} & {self.mask(shape)}" for mask in masks])
         mask = mask and f", mask={mask}, other={0.0 if dtype in FP8 else self.pick(0, 0, 0, 2)}"
+        mask += self.cache_hints(LOAD_MODIFIERS)
         if self.chance(0.2):
             # A table says where each trip's block lies, or each of its rows.
             page = f"(tl.load(in_int32 + {counter} // {loop.step}) & 7) * 16 + {inner}"
@@ -163,11 +166,6 @@ class Products(Statements):
 
     def _invariant(self, loop, dtype, shape, axis):
         return self._bind(loop.before, f"tl.load(in_{dtype.name} + {linear_index(shape, self.order(shape))[0]})")
-
-    def _bind(self, statements, text):
-        name = self._name("t")
-        statements.append(Statement(f"{name} = {text}"))
-        return name
 
     def _factor(self, loop, dtype, shape, axis, source=None):
         sources = [self._through_descriptor, self._through_block_pointer, self._dequantised, self._invariant]

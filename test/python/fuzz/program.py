@@ -14,6 +14,7 @@ from .oracle import Pointer, Tile
 DTYPES = [oracle.int1, *oracle.INTEGERS, *oracle.FLOATS, *oracle.FP8]
 INPUT_SIZE = 1 << 15
 MAX_OUTPUT_SIZE = 1 << 19
+NOT_FINITE = [np.nan, np.inf, -np.inf]
 
 HELPERS = {
     "compose": """def compose(m0, c0, m1, c1):
@@ -56,7 +57,10 @@ def indented(statements):
 @functools.cache
 def _random_numbers(dtype):
     """Every buffer is a stretch of these, which are made once as that takes longer than a small kernel's compile."""
-    random, size = np.random.default_rng(DTYPES.index(dtype)), 2 * MAX_OUTPUT_SIZE
+    random, size = np.random.default_rng([*DTYPES, *oracle.FRACTIONS].index(dtype)), 2 * MAX_OUTPUT_SIZE
+    if dtype.rounds:
+        numbers = random.normal(size=size) * 2.0 ** random.choice([0, 0, 0, 0, -12, -4, 4, 12, 30], size)
+        return np.where(random.random(size) < 0.03, random.choice([*NOT_FINITE, 0.0, -0.0, 0.5, 2.5], size), numbers)
     if dtype in oracle.INTEGERS:
         wide = np.frombuffer(random.bytes(size * dtype.storage.itemsize), dtype.storage)
         return wide >> random.integers(0, 8 * dtype.storage.itemsize, size).astype(dtype.storage)
@@ -66,7 +70,13 @@ def _random_numbers(dtype):
 def make_buffer(name, size, seed):
     """The first contents of `in_<dtype>` or `out_<dtype>`."""
     dtype, start = getattr(oracle, name.partition("_")[2]), Random(f"{name} {seed}").randrange(MAX_OUTPUT_SIZE)
-    return Tile(np.resize(_random_numbers(dtype)[start : start + size], size), dtype)
+    with np.errstate(all="ignore"):
+        buffer = Tile(np.resize(_random_numbers(dtype)[start : start + size], size), dtype)
+    if name.startswith("in") and dtype in oracle.FLOATS and seed % 5 == 4:
+        # Few enough that most sums stay finite.
+        random = np.random.default_rng(start)
+        buffer.data[random.integers(0, size, size // 500)] = random.choice(NOT_FINITE, size // 500)
+    return buffer
 
 
 @dataclass(frozen=True)
@@ -119,6 +129,6 @@ class Program:
         exec(self.source(decorator=""), scope)
         for pid in range(self.grid):
             language.program_id = lambda axis, pid=pid: Tile(pid, oracle.int32)
-            with np.errstate(over="ignore"):
+            with np.errstate(all="ignore"):
                 scope["kernel"](*arguments)
         return buffers

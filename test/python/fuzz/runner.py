@@ -1,5 +1,6 @@
 """Launches a random kernel, compares with NumPy, and shrinks one that fails."""
 
+import functools
 import os
 import re
 import runpy
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+import sass_checks
 import triton
 from triton.backends.nvidia.driver import CudaDriver
 from triton.tools.tensor_descriptor import TensorDescriptor
@@ -18,6 +20,7 @@ from . import facts, oracle
 
 TORCH_NAMES = {"int1": "bool", "float8e5": "float8_e5m2", "float8e4nv": "float8_e4m3fn"}
 SETTINGS = {"TRITON_VERIFY_PASSES": "1", "TRITON_SIM_GLOBAL_RACES": "1"}
+RARE_TARGETS = {6: "sm_100", 14: "sm_89", 22: "sm_120", 30: "sm_89"}
 IMPORTS = "import triton\nimport triton.language as tl\n\n\n"
 
 
@@ -51,9 +54,16 @@ def device_is_usable():
 def choose_target(seed):
     """Half the seeds simulate an H100 and most others an A100, each with its own order of warps. A GPU runs all."""
     if not uses_gpu():
-        os.environ["TRITON_SIMULATE"] = "sm_90" if seed % 2 else "sm_89" if seed % 16 == 14 else "sm_80"
+        os.environ["TRITON_SIMULATE"] = "sm_90" if seed % 2 else RARE_TARGETS.get(seed % 32, "sm_80")
         os.environ["TRITON_SIM_SEED"] = str(seed)
+    if assemblers := _assemblers():
+        os.environ["TRITON_PTXAS_PATH"] = assemblers[seed // 32 % len(assemblers)]
     triton.knobs.refresh_knobs()
+
+
+@functools.cache
+def _assemblers():
+    return list(sass_checks.assemblers().values())
 
 
 def make_tensors(program, device):
@@ -61,7 +71,7 @@ def make_tensors(program, device):
     skew = int(program.seed % 7 == 0 and not re.search(r"descriptor|\bd\d", program.body))
     tensors = {}
     for name, buffer in program.make_buffers().items():
-        dtype = getattr(torch, TORCH_NAMES.get(buffer.dtype.name, buffer.dtype.name))
+        dtype = getattr(torch, TORCH_NAMES.get(buffer.dtype.base, buffer.dtype.base))
         tensors[name] = torch.empty(skew + buffer.data.size, dtype=dtype, device=device)[skew:]
         tensors[name].copy_(torch.from_numpy(buffer.data))
     return tensors
@@ -77,7 +87,7 @@ def load_kernel(source, folder):
     return runpy.run_path(str(path))["kernel"]
 
 
-def check(program, expected, folder, check_facts=False):
+def check(program, expected, folder, check_facts=False, check_sass=False):
     """Launches `program`. Gives a `Failure`, "passed", or "too large" if the GPU has no room for it."""
     device = triton.runtime.driver.active.get_active_torch_device()
     tensors = make_tensors(program, device)
@@ -86,6 +96,8 @@ def check(program, expected, folder, check_facts=False):
         kernel, grid, options = load_kernel(program.source(), folder), (program.grid,), program.options
         if check_facts:
             options = facts.with_facts_asserted(kernel, grid, arguments, options, folder)
+        if check_sass and (faults := sass_checks.faults(kernel.warmup(*arguments, grid=grid, **options).asm["sass"])):
+            return Failure(faults[0])
         kernel[grid](*arguments, **options)
         results = {name: tensors[name].cpu() for name in expected}
     except Exception as error:
@@ -94,7 +106,7 @@ def check(program, expected, folder, check_facts=False):
         return Failure(f"{type(error).__name__}: {error}", is_sticky=not device_is_usable())
     for name, want in expected.items():
         got = (results[name].double() if want.dtype.exact else results[name]).numpy()
-        if (wrong := np.flatnonzero(got != want.data)).size:
+        if (wrong := np.flatnonzero((got != want.data) & ~(np.isnan(got) & np.isnan(want.data)))).size:
             first = wrong[0]
             return Failure(
                 f"wrong result\n{name}[{first}] is {got[first]}, not {want.data[first]}; {wrong.size} differ"

@@ -4,7 +4,7 @@ import math
 from contextlib import contextmanager
 
 from . import oracle
-from .expressions import NUMBERS, Expressions, Variable, linear_index, plain_value
+from .expressions import NUMBERS, STORE_MODIFIERS, Expressions, Variable, linear_index, plain_value
 from .oracle import INTEGERS, bfloat16, float16, float32, float64, int32, int64, uint32, uint64
 from .program import INPUT_SIZE, Statement
 
@@ -25,6 +25,7 @@ class Statements(Expressions):
         """The steps that may come next, and how likely each is."""
         weights = {self.new_value: 3, self.arithmetic: 6, self.rearrange: 6, self.reduce: 4, self.scan: 2}
         weights |= {self.store: 1, self.round_trip: 1, self.atomic: 1, self.check: 0.3, self.per_element: 0.5}
+        weights |= {self.early_return: 1}
         if self.depth < 2:
             weights |= {self.branch: 2, self.loop: 2, self.walk: 1, self.recurrence: 0.7}
         return weights
@@ -45,6 +46,11 @@ class Statements(Expressions):
         names = ", ".join(map(str, variables))
         plainer = ", ".join(plain_value(shape, dtype) for shape, dtype in types)
         return [Statement(f"{names} = {text}", plainer=f"{names} = {plainer}")]
+
+    def _bind(self, statements, text):
+        name = self._name("t")
+        statements.append(Statement(f"{name} = {text}"))
+        return name
 
     def _tile(self, dtypes=None):
         """A tile's text, shape and type."""
@@ -143,7 +149,8 @@ class Statements(Expressions):
             return []
         index, size = linear_index(source.shape, self.order(source.shape), self.pick(0, 0, 0, 1, 16))
         mask = f", mask={self.mask(source.shape)}" if self.chance(0.3) else ""
-        return [Statement(f"tl.store({self._reserve(source.dtype, size)} + {index}, {source}{mask})")]
+        keywords = mask + self.cache_hints(STORE_MODIFIERS)
+        return [Statement(f"tl.store({self._reserve(source.dtype, size)} + {index}, {source}{keywords})")]
 
     def round_trip(self):
         """A store, and a load of the same memory in another arrangement, in either order."""
@@ -210,11 +217,15 @@ class Statements(Expressions):
             "", "", ", num_stages=3", f", num_stages={self.pick(1, 2, 3, 4)}", f", loop_unroll_factor={self.pick(2, 3)}"
         )
 
+    def _condition(self):
+        return self.mask(()) if self.chance(0.6) else self.value((), oracle.int1)
+
+    def early_return(self):
+        condition = self.pick(self._condition(), f"{self._condition()} & (pid == 1)", f"pid >= {self.argument(2)}")
+        return [Statement(f"if {condition}:", (*(self.store() if self.chance(0.5) else []), Statement("return")))]
+
     def branch(self):
-        condition = self.mask(()) if self.chance(0.6) else self.value((), oracle.int1)
-        if self.chance(0.05):
-            return [Statement(f"if {condition} & (pid == 1):", (Statement("return"),))]
-        return [Statement(f"if {condition}:", self._block(), self._block() if self.chance(0.5) else ())]
+        return [Statement(f"if {self._condition()}:", self._block(), self._block() if self.chance(0.5) else ())]
 
     def loop(self):
         counter = self._name("i")

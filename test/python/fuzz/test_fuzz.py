@@ -15,7 +15,7 @@ from fuzz.program import Statement
 def test_random_kernel(seed, all_checks, tmp_path):
     runner.choose_target(seed)
     program, expected = generate(seed)
-    outcome = runner.check(program, expected, tmp_path)
+    outcome = runner.check(program, expected, tmp_path, check_sass=seed % 5 == 0)
     assert not isinstance(outcome, runner.Failure), runner.describe(program, outcome)
 
 
