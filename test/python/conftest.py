@@ -1,5 +1,6 @@
 """Settings and fixtures for all tests. They run on the GPU where there is one, and else in the simulator."""
 
+import gc
 import os
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import tempfile
 
 import pytest
 
+import stand_in_cuda
 import triton
 
 if "+nereid" not in triton.__version__:
@@ -75,3 +77,23 @@ def run_python(tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def stand_in_library(tmp_path_factory):
+    return stand_in_cuda.build(tmp_path_factory.mktemp("cuda")) or pytest.skip("needs a C++ compiler and cuda.h")
+
+
+@pytest.fixture
+def cuda(request, stand_in_library, tmp_path, monkeypatch):
+    """Sends launches to a new stand-in driver with two A100s, or two GPUs of the capability that is its parameter."""
+    library = shutil.copy(stand_in_library, tmp_path)
+    cuda = stand_in_cuda.StandInCuda(library, getattr(request, "param", 80))
+    monkeypatch.delenv("TRITON_SIMULATE", raising=False)
+    # PyTorch's own CUDA, if it has one, knows nothing of these devices.
+    monkeypatch.setattr("triton.backends.nvidia.driver._torch_with_cuda", lambda: None)
+    with triton.knobs.nvidia.scope():
+        triton.knobs.nvidia.libcuda_path = str(tmp_path)
+        yield cuda
+    gc.collect()
+    assert cuda.log("violation") == []

@@ -43,7 +43,7 @@ class Identity:
 
     def _start_over(self) -> None:
         describer = Describer()
-        self._outline = self.key = digest(self._source.describe(describer))
+        self._outline = self.key = digest(self._source.outline(describer))
         self.readings = Readings(describer)
 
     def keys(self, may_replay: bool = True) -> Iterator[str]:

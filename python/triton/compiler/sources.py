@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..backends.compiler import GPUTarget
 from ..backends.nvidia.options import CUDAOptions
 from ..runtime.dependencies import Describer, digest
+from ..runtime.guards import Guard
 from ..runtime.paths import Path
 from ..runtime.readings import Readings
 from .identity import Identity
@@ -67,7 +68,7 @@ class ASTSource:
         named = {self.fn.arg_names[path[0]]: value for path, value in self.constants.items() if len(path) == 1}
         return self.fn.repr(SimpleNamespace(signature=self.signature, constants=named))
 
-    def describe(self, describer: Describer) -> str:
+    def outline(self, describer: Describer) -> str:
         """The text of the function and of the specialisation."""
         self.fn.hash = digest(describer.describe(self.fn) + describer.describe_functions())
         constants = [(path, self.constants[path]) for path in sorted(self.constants)]
@@ -77,10 +78,18 @@ class ASTSource:
         del describer.guards[guards:]  # A launch compares its arguments by themselves.
         return f"{self.fn.hash} {text} {describer.describe_functions()}"
 
+    def describe(self) -> tuple[str, list[Guard]]:
+        """A digest that differs if the kernel does, and guards that hold while it would stay the same.
+
+        To learn what opaque constants say, it traces for an A100.
+        """
+        identity = Identity(self, GPUTarget("cuda", 80, 32), CUDAOptions())
+        *_, key = identity.keys(may_replay=False)
+        return key, identity.readings.guards()
+
     def hash(self) -> str:
-        """A digest that differs if the kernel does. To learn what opaque constants say, it traces for an A100."""
         if self.fn.__globals__ is not None or self.last_hash is None:
-            *_, self.last_hash = Identity(self, GPUTarget("cuda", 80, 32), CUDAOptions()).keys(may_replay=False)
+            self.last_hash = self.describe()[0]
         return self.last_hash
 
     def parse_options(self) -> dict[str, Any]:

@@ -175,16 +175,21 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 
 
-def cache_key_of(function: JITCallable) -> str:
-    """A digest of a function's source, of its callees' and of the constants that they capture."""
-    describer = Describer()
-    key = digest(describer.describe(function) + describer.describe_functions())
-    for caller in filter(lambda value: isinstance(value, ConstexprFunction), describer.objects):
-        for path in caller.outer_names:
-            callee = describer._resolve(caller, caller.closure_cells(), path)[0]
-            if isinstance(callee, types.FunctionType) and not is_ours(callee) and not is_standard(callee):
-                raise RuntimeError(
-                    f"{caller.__name__} calls {'.'.join(path)}, which a digest of its source cannot cover; "
-                    "make that a @triton.constexpr_function"
-                )
-    return key
+class Dependencies:
+    """A snapshot of a function's source, of its callees' and of the constants that they capture."""
+
+    def __init__(self, function: JITCallable) -> None:
+        self._function, describer = function, Describer()
+        self.key = digest(describer.describe(function) + describer.describe_functions())
+        self.captures, self.guards = describer.captures, describer.guards
+        for caller in filter(lambda value: isinstance(value, ConstexprFunction), describer.objects):
+            for path in caller.outer_names:
+                callee = describer._resolve(caller, caller.closure_cells(), path)[0]
+                if isinstance(callee, types.FunctionType) and not is_ours(callee) and not is_standard(callee):
+                    raise RuntimeError(
+                        f"{caller.__name__} calls {'.'.join(path)}, which a digest of its source cannot cover; "
+                        "make that a @triton.constexpr_function"
+                    )
+
+    def is_current(self) -> bool:
+        return Dependencies(self._function).key == self.key

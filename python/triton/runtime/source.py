@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import ast
     from types import CodeType
 
+    from .dependencies import Dependencies
     from .outer_names import DottedName
 
 PACKAGE_DIR = os.path.dirname(os.path.dirname(__file__))
@@ -177,12 +178,16 @@ class JITCallable:
         return outer_names(self.parse().body[0])  # type: ignore[arg-type]
 
     @property
+    def dependencies(self) -> Dependencies:
+        from .dependencies import Dependencies
+
+        return Dependencies(self)
+
+    @property
     def cache_key(self) -> str:
         """A digest of the source of this function and its callees, and of the constants that they capture."""
         if self.__globals__ is not None or self.hash is None:
-            from .dependencies import cache_key_of
-
-            self.hash = cache_key_of(self)
+            self.hash = self.dependencies.key
         return self.hash
 
     @property
