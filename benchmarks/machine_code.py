@@ -49,12 +49,24 @@ class Listing:
             self.instructions.pop()
         self.instructions.pop()  # A branch to itself.
         branches = ((at, re.search(r"\bBRA\b.*`\((\.L\w+)\)", text)) for at, text in enumerate(self.instructions))
-        self.loops = [range(labels[to[1]], at + 1) for at, to in branches if to and labels[to[1]] <= at]
+        jumps = [(at, labels[to[1]]) for at, to in branches if to]
+        self.loops = [range(to, at + 1) for at, to in jumps if to <= at]
+        # A slow path is a loop without products that a branch jumps over. It does not run.
+        skips = (range(at + 1, to) for at, to in jumps)
+        self._slow = {
+            at
+            for skip in skips
+            if any(loop[0] in skip for loop in self.loops) and not any(map(self._work_at, skip))
+            for at in skip
+        }
+
+    def _work_at(self, at: int) -> float:
+        return _tensor_core_work(self.instructions[at])
 
     def count(self, pattern: str) -> int:
         return sum(re.search(pattern, instruction) is not None for instruction in self.instructions)
 
     def instructions_per_hmma(self) -> float | None:
         """Of the main loop, which is taken to be the one with the fewest; None if no loop uses the tensor cores."""
-        work = [(len(loop), sum(_tensor_core_work(self.instructions[at]) for at in loop)) for loop in self.loops]
+        work = [(len(set(loop) - self._slow), sum(map(self._work_at, loop))) for loop in self.loops]
         return min((length / hmmas for length, hmmas in work if hmmas), default=None)

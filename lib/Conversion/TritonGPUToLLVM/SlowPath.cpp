@@ -42,6 +42,8 @@ Value SlowPath::evaluate(Value tile, Value offset, unsigned depth) {
     element = emit.add(offset, emit.i32(range.getStart()));
   } else if (std::optional<BitMatrix> map = op ? getSourceMap(op) : std::nullopt) {
     element = evaluate(op->getOperand(0), mapBits(emit, offset, *map), depth + 1);
+  } else if (isa_and_nonnull<BitcastOp>(op) && isa<PointerType>(getElementTypeOrSelf(tile))) {
+    element = evaluate(op->getOperand(0), offset, depth + 1);
   } else if (op && op->getNumOperands() > 0 && isIndexArithmetic(op)) {
     auto inputs = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
       return Registers{evaluate(operand, offset, depth + 1)};
@@ -60,7 +62,7 @@ Value SlowPath::pick(Value tile, Value offset) {
   Bits varying = getLayout(tile).inRegisters() & ~lowering.axes[tile].constantBits();
   Value wanted = emit.bitAnd(offset, emit.i32(varying));
   Value element = lowering.get(tile);
-  for (Bits held : llvm::drop_begin(subsetsOf(varying)))
+  for (Bits held : subsetsOf(varying))
     element = emit.select(emit.icmp(LLVM::ICmpPredicate::eq, wanted, emit.i32(held)),
                           lowering.get(tile, held), element);
   return element;

@@ -55,9 +55,7 @@ void decodeExit(Decoder &decoder) {
 void decodeTrap(Decoder &decoder) {
   decoder.instruction.flow = Flow::Exit;
   decoder.instruction.run = [](Warp &warp, const Instruction &) {
-    warp.fault(FaultKind::Assert, warp.firstLane(),
-               "the kernel reached a trap; in a Triton kernel, the usual cause is a signed `//` or "
-               "`%` in an address, whose index has overflowed or whose divisor is negative");
+    warp.fault(FaultKind::Assert, warp.firstLane(), "the kernel reached a trap");
   };
 }
 

@@ -140,3 +140,15 @@ def test_an_overflow_that_reaches_an_access_stops_the_kernel_at_its_line(access,
         kernel[(3,)](x, out)
     with pytest.raises(triton.sim.KernelFault, match="(?s)>:4.*overflow|overflow.*>:4"):
         kernel[(3,)](x, out, debug=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.bool, torch.int32])
+def test_the_slow_path_takes_offsets_that_were_loaded(dtype):
+    body = """
+        rows, r = tl.arange(0, 128), tl.arange(0, 32)[None, :]
+        at = X + tl.load(Rows + rows)[:, None] * 96 + 48 + (start + r) % 48
+        tl.store(Out + rows[:, None] * 32 + r, tl.load(at))
+    """
+    x, rows = ints((64, 96), 0, 2, dtype), ints(128, 0, 64)
+    kernel_of("X, Rows, Out, start", body)[(1,)](dev(x), dev(rows), out := blank((128, 32), dtype), -48, num_warps=1)
+    same(out, x[rows][:, 48 + np.fmod(np.arange(32) - 48, 48)])
