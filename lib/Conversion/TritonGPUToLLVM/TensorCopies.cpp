@@ -138,11 +138,13 @@ void lowerTensorCopy(Lowering &lowering, TensorCopyOp op) {
         "mbarrier.arrive.expect_tx.shared::cta.b64 _, " + signal.text(0) + ", " +
             Twine(getTileBytes(op.getView().getType().getTile())) + ";",
         {}, {signal.base});
+  // `cta` needs a later PTX than Hopper gets, and `cluster` is a slow call on sm_120.
+  StringRef space = emit.target.hasWgmma ? "cluster" : "cta";
   copyBoxes(lowering, runs, op.getMap(), op.getIndices(), op.getView(), {signal.base},
             [&](StringRef shared, StringRef tensor) {
-              return llvm::formatv("cp.async.bulk.tensor.{0}d.shared::cluster.global.mbarrier::"
+              return llvm::formatv("cp.async.bulk.tensor.{0}d.shared::{4}.global.mbarrier::"
                                    "complete_tx::bytes {1}, {2}, {3};",
-                                   op.getIndices().size(), shared, tensor, signal.text(0))
+                                   op.getIndices().size(), shared, tensor, signal.text(0), space)
                   .str();
             });
 }

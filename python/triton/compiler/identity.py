@@ -12,6 +12,7 @@ from __future__ import annotations
 import contextlib
 import json
 from collections.abc import Iterator
+from contextvars import ContextVar
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
 #: What a trace asks depends on the answers, so a kernel may have several lists of questions.
 _MOST_LISTS = 16
+#: Where `make_ir`, whose parameters are fixed and which programs override, keeps what opaque objects say.
+traced_readings: ContextVar[Readings] = ContextVar("traced_readings")
 
 
 class Identity:
@@ -61,7 +64,11 @@ class Identity:
         """The TTIR for the last of `keys`."""
         if isinstance(self._traced, CompilationError):
             raise self._traced
-        return self._traced or self._source.trace(self._target, self._options, native.context(), self.readings)
+        token = traced_readings.set(self.readings)
+        try:
+            return self._traced or self._source.make_ir(self._target, self._options, {}, {}, native.context())
+        finally:
+            traced_readings.reset(token)
 
     def _key_of(self, evidence: str) -> str:
         self.key = digest(f"{self._outline} {evidence}")

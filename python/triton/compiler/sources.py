@@ -14,7 +14,7 @@ from ..runtime.dependencies import Describer, digest
 from ..runtime.guards import Guard
 from ..runtime.paths import Path
 from ..runtime.readings import Readings
-from .identity import Identity
+from .identity import Identity, traced_readings
 from .native import parse_ttir, read_text
 
 if TYPE_CHECKING:
@@ -97,12 +97,9 @@ class ASTSource:
 
     def make_ir(self, target: GPUTarget, options: Any, codegen_fns: Any, module_map: Any, context: Any) -> Any:
         """The TTIR module, as the front end emits it."""
-        return self.trace(target, options, context, Readings(Describer()))
-
-    def trace(self, target: GPUTarget, options: Any, context: Any, readings: Readings) -> Any:
-        """`make_ir`, keeping what opaque objects say in `readings`."""
         from .frontend import build_module
 
+        readings = traced_readings.get(None) or Readings(Describer())
         return build_module(self, self._entry_name(), options, target, context, readings)
 
 

@@ -13,6 +13,8 @@ namespace {
 using Divisions = llvm::SmallSetVector<Operation *, 4>;
 using Uses = SmallVector<OpOperand *>;
 
+bool isDivision(Operation *op) { return isa<arith::DivSIOp, arith::RemSIOp>(op); }
+
 /// Whether each element of the op's one tile follows from one element of each operand.
 bool isPlain(Operation *op) {
   return op && op->getNumResults() == 1 && isTile(op->getResult(0).getType()) &&
@@ -23,7 +25,8 @@ bool isPlain(Operation *op) {
 Uses findAddressUses(FuncOp function) {
   Uses uses;
   function.walk([&](Operation *op) {
-    if (std::optional<GlobalAccess> access = GlobalAccess::of(op))
+    std::optional<GlobalAccess> access = GlobalAccess::of(op);
+    if (access && isTile(access->pointer.getType()))
       for (OpOperand &use : op->getOpOperands())
         if (use.getOperandNumber() == 0 || use.get() == access->mask)
           uses.push_back(&use);
@@ -47,7 +50,7 @@ llvm::SetVector<Operation *> findPlainSources(const Uses &uses) {
 Divisions findDivisions(const Uses &uses) {
   Divisions divisions;
   for (Operation *op : findPlainSources(uses))
-    if (isa<arith::DivSIOp, arith::RemSIOp>(op))
+    if (isDivision(op))
       divisions.insert(op);
   return divisions;
 }
@@ -102,9 +105,9 @@ public:
       moved->getResult(0).setType(getI1SameShape(result.getType()));
       overflows[result] = moved->getResult(0);
     } else {
+      bool isChecked = op->hasAttr(kCheckedAttr) && isDivision(op);
       Value inherited = anyOf(op->getOperands());
-      overflows[result] =
-          either(inherited, op->hasAttr(kCheckedAttr) ? isNegative(op->getOperand(0)) : Value());
+      overflows[result] = either(inherited, isChecked ? isNegative(op->getOperand(0)) : Value());
     }
   }
 
