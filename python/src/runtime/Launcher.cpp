@@ -34,7 +34,7 @@ bool Launcher::launchOnHostCopies(const runtime::Grid &grid, Objects args) const
     return false;
   py::tuple onHost = copies.attr("args");
   try {
-    launch(grid, 0, {PySequence_Fast_ITEMS(onHost.ptr()), onHost.size()}, {});
+    packAndRun(grid, 0, {PySequence_Fast_ITEMS(onHost.ptr()), onHost.size()}, {});
   } catch (const std::exception &) {
     copies.attr("copy_back")();
     throw;
@@ -48,8 +48,12 @@ void Launcher::launch(const runtime::Grid &grid, runtime::Stream stream, Objects
   if (args.size() != slots.size())
     throw py::type_error(py::str("the kernel takes {} arguments, constants included, but got {}")
                              .format(slots.size(), args.size()));
-  if (device->checksAccesses() && launchOnHostCopies(grid, args))
-    return;
+  if (!device->checksAccesses() || !launchOnHostCopies(grid, args))
+    packAndRun(grid, stream, args, known);
+}
+
+void Launcher::packAndRun(const runtime::Grid &grid, runtime::Stream stream, Objects args,
+                          std::span<const TensorFacts> known) const {
   Packer packer(*device, stream, known);
   for (size_t index = 0; index < slots.size(); ++index)
     packer.pack(slots[index], args[index]);

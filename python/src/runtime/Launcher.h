@@ -34,6 +34,8 @@ public:
 private:
   /// If the simulator is given tensors that are on a GPU, launches on copies and returns true.
   bool launchOnHostCopies(const runtime::Grid &grid, Objects args) const;
+  void packAndRun(const runtime::Grid &grid, runtime::Stream stream, Objects args,
+                  std::span<const TensorFacts> known) const;
 
   std::shared_ptr<runtime::Device> device;
   std::shared_ptr<runtime::Function> function;

@@ -21,7 +21,8 @@ def _replace_cuda_tensors(value: Any, replace: Callable[[Any], Any]) -> Any:
         value = copy.copy(value)
         value.base = _replace_cuda_tensors(value.base, replace)
         return value
-    return replace(value) if isinstance(value, sys.modules["torch"].Tensor) and value.is_cuda else value
+    is_on_a_gpu = isinstance(value, sys.modules["torch"].Tensor) and value.device.type == "cuda"
+    return replace(value) if is_on_a_gpu else value
 
 
 def _extent(storage: Any) -> tuple[int, int]:

@@ -76,3 +76,14 @@ def test_a_fault_names_the_argument_and_keeps_earlier_stores():
     with pytest.raises(triton.sim.KernelFault, match="out-of-bounds.*`second`"):
         add_in_turn[(1,)](x, on_gpu(torch.zeros(12)), 1, 16)
     assert values(x) == [100] * 16
+
+
+def test_a_program_that_has_every_tensor_claim_to_be_on_a_gpu(monkeypatch):
+    x = torch.zeros(16)
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.Tensor, "device", torch.device("cuda:0"), raising=False)
+        with pytest.raises(ValueError, match="is on cuda:0"):
+            add_in_turn[(1,)](x, x, 1, 16)
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True, raising=False)
+    add_in_turn[(1,)](x, x, 1, 16)
+    assert x.tolist() == [200] * 16
