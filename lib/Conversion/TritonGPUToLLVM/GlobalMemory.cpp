@@ -44,6 +44,29 @@ private:
   Value policy;
 };
 
+Value copiesHere(Lowering &lowering, AsyncCopyOp op, const GlobalAccessPlan &plan) {
+  Value guard = op.getGuard() ? lowering.get(op.getGuard()) : lowering.emit.i1(true);
+  return lowering.emit.bitAnd(plan.isLeader(), guard);
+}
+
+void copySlowly(Lowering &lowering, AsyncCopyOp op) {
+  Emitter &emit = lowering.emit;
+  GlobalAccessPlan plan(lowering, op);
+  SharedTile tile = SharedTile::ofView(lowering, op.getView());
+  Value runs = copiesHere(lowering, op, plan);
+  SlowPath(lowering, op, plan).run(0, {}, [&](const SlowPath::Element &element) {
+    std::string suffix = accessSuffix(plan.elementBytes, plan.elementBytes);
+    Type type = getWordTypes(emit, plan.elementBytes, plan.elementBytes).front();
+    Value word = ptxIf(emit, emit.bitAnd(runs, element.mask),
+                       "ld.global" + suffix + " $0, " + element.address.text(1) + ";", type,
+                       {element.address.base}, emit.zero(type))
+                     .front();
+    Address to = tile.address(lowering, element.offset);
+    ptxIf(emit, runs, "st.shared" + suffix + " " + to.text(1) + ", $0;", {}, {word, to.base});
+    return word;
+  });
+}
+
 } // namespace
 
 void lowerLoad(Lowering &lowering, LoadOp op) {
@@ -124,8 +147,7 @@ void lowerAsyncCopy(Lowering &lowering, AsyncCopyOp op) {
     refuse(op, "needs vectors of at least four bytes that are contiguous on both sides");
   // Only a full vector can bypass L1, where a tile that goes to shared memory has no place.
   bool bypassesL1 = plan.bytes() == kVectorBytes && op.getCache() != CacheModifier::CA;
-  Value runs =
-      op.getGuard() ? emit.bitAnd(plan.isLeader(), lowering.get(op.getGuard())) : plan.isLeader();
+  Value runs = copiesHere(lowering, op, plan);
   SlowPath slow(lowering, op, plan);
   for (Bits first : plan.firstElements()) {
     Address to = tile.address(lowering, plan.layout.threads(), first);
@@ -141,16 +163,23 @@ void lowerAsyncCopy(Lowering &lowering, AsyncCopyOp op) {
     }
     ptxIf(emit, emit.bitAnd(runs, slow.isSkipped()), text + ";", {}, operands);
   }
-  slow.run(0, {}, [&](const SlowPath::Element &element) {
-    std::string suffix = accessSuffix(plan.elementBytes, plan.elementBytes);
-    Type type = getWordTypes(emit, plan.elementBytes, plan.elementBytes).front();
-    Value word = ptxIf(emit, emit.bitAnd(runs, element.mask),
-                       "ld.global" + suffix + " $0, " + element.address.text(1) + ";", type,
-                       {element.address.base}, emit.zero(type))
-                     .front();
-    Address to = tile.address(lowering, element.offset);
-    ptxIf(emit, runs, "st.shared" + suffix + " " + to.text(1) + ", $0;", {}, {word, to.base});
-    return word;
+  if (!Emitter::constantValue(slow.isSkipped()))
+    lowering.doubtedCopies.push_back(op);
+}
+
+void finishDoubtedCopies(Lowering &lowering) {
+  Emitter &emit = lowering.emit;
+  SmallVector<AsyncCopyOp> copies = std::exchange(lowering.doubtedCopies, {});
+  if (copies.empty())
+    return;
+  Value areDone = emit.i1(true);
+  for (AsyncCopyOp copy : copies)
+    areDone = emit.bitAnd(areDone,
+                          SlowPath(lowering, copy, GlobalAccessPlan(lowering, copy)).isSkipped());
+  emit.when(emit.bitXor(areDone, emit.i1(true)), [&] {
+    for (AsyncCopyOp copy : copies)
+      copySlowly(lowering, copy);
+    return Registers();
   });
 }
 

@@ -103,8 +103,11 @@ void Lowering::lowerBlock(Block &block) {
   Location outer = emit.getLoc();
   for (Operation &op : block.without_terminator()) {
     emit.setLoc(op.getLoc());
+    if (isa<AsyncWaitOp>(op) || op.getNumRegions() > 0)
+      finishDoubtedCopies(*this);
     lower(&op);
   }
+  finishDoubtedCopies(*this);
   emit.setLoc(outer);
 }
 

@@ -45,6 +45,9 @@ public:
   /// For each warpgroup dot that has not been waited for, the registers that it reads a factor
   /// from.
   SmallVector<Registers, 0> runningFactors;
+  /// The copies whose slow paths are still to come. Those follow as late as they can, behind one
+  /// branch, so as not to cut a trip's products in two.
+  SmallVector<AsyncCopyOp> doubtedCopies;
 
 private:
   struct Tile {
@@ -83,6 +86,7 @@ void lowerIf(Lowering &lowering, scf::IfOp op);
 void lowerLoad(Lowering &lowering, LoadOp op);
 void lowerStore(Lowering &lowering, StoreOp op);
 void lowerAsyncCopy(Lowering &lowering, AsyncCopyOp op);
+void finishDoubtedCopies(Lowering &lowering);
 void lowerAtomic(Lowering &lowering, Operation *op);
 
 // SharedMemory.cpp and Lookups.cpp
