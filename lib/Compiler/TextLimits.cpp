@@ -100,7 +100,10 @@ private:
     }
     Extent alias = aliases.lookup(name);
     reach(depth + alias.depth);
-    if (defined && alias.bytes && (defined->bytes += alias.bytes) > kMostAliasedBytes)
+    if (!defined || alias.bytes == 0)
+      return;
+    defined->bytes += alias.bytes;
+    if (defined->bytes > kMostAliasedBytes)
       refuse(llvm::formatv("an alias that uses others stands for more than {0} MiB of text",
                            kMostAliasedBytes >> 20));
   }

@@ -84,8 +84,8 @@ class Describer:
                 return f"#{number} jit"
         self.opaque.add(id(value))
         # The front end takes the subclass of a number for a number, without asking.
-        inherited = (kind.__getnewargs__(value) for kind in (int, float, str) if isinstance(value, kind))
-        return f"#{number} {type(value).__qualname__}{next(inherited, '')}"
+        inherited = value.__getnewargs__() if isinstance(value, int | float | str) else ""
+        return f"#{number} {type(value).__qualname__}{inherited}"
 
     def describe_functions(self) -> str:
         """The jit and constexpr functions that were met since the last call, with those that they name."""

@@ -38,7 +38,7 @@ def _mirror(extents: list[tuple[int, int]]) -> dict[tuple[int, int], Any]:
         if not groups or extent[0] >= max(end for _, end in groups[-1]):
             groups.append([])
         groups[-1].append(extent)
-    mirrors = {}
+    mirrors: dict[tuple[int, int], Any] = {}
     for group in groups:
         first, last = group[0][0], max(end for _, end in group)
         memory = torch.UntypedStorage(last - first + _ALIGNMENT, device="cpu")

@@ -66,7 +66,8 @@ def is_plain_record(kind: Any) -> bool:
 
 
 def is_numpy_scalar(value: Any) -> bool:
-    return isinstance(value, getattr(sys.modules.get("numpy"), "generic", ())) and value.dtype.kind in "biuf"
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(value, numpy.generic) and value.dtype.kind in "biuf"
 
 
 def fixed_name(value: Any) -> str | None:

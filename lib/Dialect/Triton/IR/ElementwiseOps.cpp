@@ -2,8 +2,6 @@
 
 #include "mlir/IR/Matchers.h"
 
-#include "mlir/IR/Matchers.h"
-
 namespace mlir::triton {
 
 using Effects = SmallVectorImpl<MemoryEffects::EffectInstance>;
