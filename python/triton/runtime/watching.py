@@ -124,7 +124,7 @@ class Watch:
             elif name in function.__globals__:
                 self._follow_path(guard_item(function.__globals__, name), attributes)
             else:
-                self.follow(function.__builtins__.get(name))
+                self.follow(function.__builtins__.get(name))  # type: ignore[attr-defined]
 
     def _follow_name(self, cell: types.CellType, attributes: list[str]) -> None:
         try:
