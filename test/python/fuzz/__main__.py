@@ -11,7 +11,6 @@ from pathlib import Path
 import torch
 
 import triton
-from triton.backends.nvidia import ptxas
 
 from . import runner
 from .campaign import Campaign
@@ -41,9 +40,7 @@ def main():
     faulthandler.enable()
     if options.no_ptxas:
         os.environ.setdefault("TRITON_SIMULATE", "sm_80")
-        ptxas.Assembler.__enter__ = lambda self: self
-        ptxas.Assembler.__exit__ = lambda *details: None
-        ptxas.Assembler.assemble = lambda *arguments: ptxas.Assembly(b"not assembled", registers=0, spills=0)
+        runner.skip_ptxas()
     print(f"triton {triton.__version__}, {'on the GPU' if runner.uses_gpu() else 'in the simulator'}", flush=True)
     with tempfile.TemporaryDirectory(prefix="nereid-fuzz-") as folder:
         sys.exit(not Campaign(options, folder).run())
