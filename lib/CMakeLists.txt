@@ -1,7 +1,8 @@
 # Each library links only the ones above it. The runtime and the simulator stand apart.
+add_subdirectory(Target/Info)
+
 if(NEREID_BUILD_COMPILER)
   add_subdirectory(Layout)
-  add_subdirectory(Target/Info)
   add_subdirectory(Dialect/Triton/IR)
   add_subdirectory(Dialect/TritonGPU/IR)
   add_subdirectory(Analysis)

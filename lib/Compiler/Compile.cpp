@@ -34,14 +34,7 @@ void checkOptions(const CompileOptions &options) {
 std::string getArch(int capability) {
   const nereid::TargetInfo &target = nereid::TargetInfo::get(capability);
   // A tensor map is edited by instructions that do not carry over to later GPUs.
-  return "sm_" + std::to_string(target.capability) + (target.hasTma ? "a" : "");
-}
-
-/// The first PTX version that has the `.target` for a GPU.
-int getOldestPtxVersion(int capability) {
-  static const llvm::SmallDenseMap<int, int> versions = {
-      {100, 86}, {103, 88}, {110, 90}, {120, 87}, {121, 88}};
-  return versions.lookup(capability);
+  return "sm_" + std::to_string(target.ptxCapability) + (target.hasTma ? "a" : "");
 }
 
 class Compilation {
@@ -53,8 +46,8 @@ public:
 
   CompiledKernel run() {
     checkOptions(options);
-    options.ptx.ptxVersion =
-        std::max(options.ptx.ptxVersion, getOldestPtxVersion(options.capability));
+    options.ptx.ptxVersion = std::max(options.ptx.ptxVersion,
+                                      nereid::TargetInfo::get(options.capability).oldestPtxVersion);
     if (failed(verify(source)))
       throw errors.asUserError();
     OwningOpRef<ModuleOp> module = prepare();

@@ -2,13 +2,8 @@
 
 namespace nereid {
 
-/// What one kind of GPU offers. Passes ask this table and never compare capabilities.
-struct TargetInfo {
-  /// The compute capability whose instructions are used, as 80 for sm_80.
-  int capability;
-  unsigned sharedBytesPerSM;
-  unsigned threadsPerSM;
-  unsigned programsPerSM;
+/// The instructions that code for a GPU may use.
+struct InstructionSet {
   /// Conversions and `mma.sync` on the two 8-bit float types.
   bool hasFp8;
   /// Add, subtract, multiply, compare and atomics on bf16; before that there is only `fma`.
@@ -17,12 +12,36 @@ struct TargetInfo {
   bool hasVectorAtomics;
   bool hasWgmma;
   bool hasTma;
+};
+
+/// The card that stands for a capability in the simulator.
+struct Card {
+  const char *name;
+  unsigned multiprocessors, clockMHz, memoryClockMHz, memoryBusBits;
+};
+
+/// The floating-point operations that one SM does in a clock cycle.
+struct Rates {
+  unsigned fp16OnTensorCores, fp32, fp16;
+};
+
+/// What one kind of GPU offers. Passes and Python ask this table, and never compare capabilities.
+struct TargetInfo : InstructionSet {
+  /// As 80 for sm_80.
+  int capability;
+  /// The GPU whose PTX it gets, and the first version of PTX that has that `.target`.
+  int ptxCapability, oldestPtxVersion;
+  unsigned sharedBytesPerSM;
+  unsigned threadsPerSM;
+  unsigned programsPerSM;
+  Rates rates;
+  Card card;
 
   static constexpr unsigned kRegistersPerSM = 64 * 1024;
   /// The system's share of every resident program's shared memory.
   static constexpr unsigned kReservedSharedBytes = 1024;
 
-  /// The entry for `capability`. A GPU without one of its own gets the sm_80 path.
+  /// A GPU that has no entry gets the instructions of sm_80, and the smallest sizes of any.
   static const TargetInfo &get(int capability);
 
   unsigned maxSharedBytes() const { return sharedBytesPerSM - kReservedSharedBytes; }

@@ -12,21 +12,34 @@ constexpr unsigned kRegisterGranule = 8;
 constexpr unsigned kMaxRegisters = 255;
 
 // clang-format off
-constexpr std::array<TargetInfo, 9> kTargets = {{
-  //    shared/SM  threads programs fp8    bf16   stmatrix vec.atomics wgmma  TMA
-  {80,  164 * kKiB, 2048,  32,      false, false, false,   false,      false, false},
-  {86,  100 * kKiB, 1536,  16,      false, false, false,   false,      false, false},
-  {89,  100 * kKiB, 1536,  24,      true,  false, false,   false,      false, false},
-  {90,  228 * kKiB, 2048,  32,      true,  true,  true,    true,       true,  true},
-  {100, 228 * kKiB, 2048,  32,      true,  true,  true,    true,       false, true},
-  {103, 228 * kKiB, 2048,  32,      true,  true,  true,    true,       false, true},
-  {110, 228 * kKiB, 1536,  24,      true,  true,  true,    true,       false, true},
-  {120, 100 * kKiB, 1536,  24,      true,  true,  true,    true,       false, true},
-  {121, 100 * kKiB, 1536,  24,      true,  true,  true,    true,       false, true},
+//                                   fp8    bf16   stmatrix vectors wgmma  TMA
+constexpr InstructionSet kAmpere    {false, false, false,   false,  false, false};
+constexpr InstructionSet kAda       {true,  false, false,   false,  false, false};
+constexpr InstructionSet kHopper    {true,  true,  true,    true,   true,  true};
+constexpr InstructionSet kBlackwell {true,  true,  true,    true,   false, true};
+
+constexpr Card kA100    {"A100",     108, 1410,  1593, 5120};
+constexpr Card kRtx3090 {"RTX 3090",  82, 1695,  9751,  384};
+constexpr Card kRtx4090 {"RTX 4090", 128, 2520, 10501,  384};
+constexpr Card kH100    {"H100",     132, 1980,  2619, 5120};
+constexpr Card kB200    {"B200",     148, 1965,  3996, 7680};
+constexpr Card kRtx5090 {"RTX 5090", 170, 2407, 14001,  512};
+
+constexpr std::array<TargetInfo, 10> kTargets = {{
+  //           sm   PTX for, from  shared/SM   threads programs
+  {kAmpere,    80,  80,      70,   164 * kKiB, 2048,   32,      {2048, 128, 512}, kA100},
+  {kAmpere,    86,  86,      71,   100 * kKiB, 1536,   16,      {1024, 256, 256}, kRtx3090},
+  {kAmpere,    87,  80,      70,   164 * kKiB, 1536,   16,      {2048, 256, 512}, kA100},
+  {kAda,       89,  89,      78,   100 * kKiB, 1536,   24,      {1024, 256, 256}, kRtx4090},
+  {kHopper,    90,  90,      80,   228 * kKiB, 2048,   32,      {4096, 256, 512}, kH100},
+  {kBlackwell, 100, 100,     86,   228 * kKiB, 2048,   32,      {8192, 256, 512}, kB200},
+  {kBlackwell, 103, 103,     88,   228 * kKiB, 2048,   32,      {8192, 256, 512}, kB200},
+  {kBlackwell, 110, 110,     90,   228 * kKiB, 1536,   24,      {8192, 256, 512}, kB200},
+  {kBlackwell, 120, 120,     87,   100 * kKiB, 1536,   24,      {1024, 256, 256}, kRtx5090},
+  {kBlackwell, 121, 121,     88,   100 * kKiB, 1536,   24,      {1024, 256, 256}, kRtx5090},
 }};
-/// The instructions of sm_80, within the smallest sizes of any later GPU.
 constexpr TargetInfo kUnknownTarget =
-  {80,  100 * kKiB, 1536,  16,      false, false, false,   false,      false, false};
+  {kAmpere,    0,   80,      70,   100 * kKiB, 1536,   16,      {4096, 256, 512}, kA100};
 // clang-format on
 
 unsigned roundUp(unsigned value, unsigned granule) {

@@ -10,4 +10,5 @@ nereid_python_module(libruntime
     Packer.cpp
     Simulator.cpp
   LINK
-    NereidRuntime)
+    NereidRuntime
+    NereidTargetInfo)

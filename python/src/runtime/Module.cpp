@@ -6,6 +6,7 @@
 #include "Simulator.h"
 #include "triton/Runtime/CudaDevice.h"
 #include "triton/Runtime/SimulatorDevice.h"
+#include "triton/Target/Info.h"
 
 #include <sys/mman.h>
 
@@ -47,6 +48,31 @@ static void defineDevices(py::module_ &module) {
   module.def("simulator_device", [] { return makeSimulatorDevice(simulatorHost()); });
 }
 
+static void defineGpus(py::module_ &module) {
+  using nereid::TargetInfo;
+  py::class_<nereid::Card>(module, "Card")
+      .def_readonly("name", &nereid::Card::name)
+      .def_readonly("multiprocessors", &nereid::Card::multiprocessors)
+      .def_readonly("clock_mhz", &nereid::Card::clockMHz)
+      .def_readonly("memory_clock_mhz", &nereid::Card::memoryClockMHz)
+      .def_readonly("memory_bus_bits", &nereid::Card::memoryBusBits);
+  py::class_<nereid::Rates>(module, "Rates")
+      .def_readonly("fp16_on_tensor_cores", &nereid::Rates::fp16OnTensorCores)
+      .def_readonly("fp32", &nereid::Rates::fp32)
+      .def_readonly("fp16", &nereid::Rates::fp16);
+  py::class_<TargetInfo>(module, "Gpu")
+      .def_readonly("ptx_capability", &TargetInfo::ptxCapability)
+      .def_readonly("threads", &TargetInfo::threadsPerSM)
+      .def_readonly("rates", &TargetInfo::rates)
+      .def_readonly("card", &TargetInfo::card)
+      .def_property_readonly("has_tma", [](const TargetInfo &gpu) { return gpu.hasTma; })
+      .def_property_readonly("has_wgmma", [](const TargetInfo &gpu) { return gpu.hasWgmma; })
+      .def_property_readonly("max_shared_bytes", &TargetInfo::maxSharedBytes)
+      .def("resident_programs", &TargetInfo::residentPrograms, "warps"_a, "registers"_a,
+           "shared_bytes"_a);
+  module.def("gpu", &TargetInfo::get, "capability"_a, py::return_value_policy::reference);
+}
+
 static void defineLaunches(py::module_ &module) {
   module.def(
       "make_launcher",
@@ -79,6 +105,7 @@ static int createMemoryFile() {
 PYBIND11_MODULE(libruntime, module) {
   module.doc() = "Launches kernels on GPUs and in the simulator.";
   defineDevices(module);
+  defineGpus(module);
   defineLaunches(module);
   module.def("create_memory_file", createMemoryFile);
   initSimulator(module.def_submodule("sim"));

@@ -10,20 +10,8 @@ from typing import Any
 from .. import knobs
 from .compiler import GPUTarget
 from .driver import DriverBase
-from .nvidia.architectures import simulated_capability
+from .nvidia.architectures import gpu, simulated_capability
 from .nvidia.libcuda import why_unavailable
-
-_PROPERTY_NAMES = ("max_shared_mem", "multiprocessor_count", "sm_clock_rate", "mem_clock_rate", "mem_bus_width")
-#: The card that stands for each capability, and its properties.
-_CARDS = {
-    80: ("A100", 166912, 108, 1410000, 1593000, 5120),
-    86: ("RTX 3090", 101376, 82, 1695000, 9751000, 384),
-    89: ("RTX 4090", 101376, 128, 2520000, 10501000, 384),
-    90: ("H100", 232448, 132, 1980000, 2619000, 5120),
-    100: ("B200", 232448, 148, 1965000, 3996000, 7680),
-    120: ("RTX 5090", 101376, 170, 2407000, 14001000, 512),
-}
-_SAME_SHARED_MEMORY = {103: 100, 110: 100, 121: 120}
 
 
 def is_requested() -> bool:
@@ -91,13 +79,19 @@ class SimulatorDriver(DriverBase):
 
     def get_device_name(self, device: int | None = None) -> str:
         capability = simulated_capability()
-        card = f" ({_CARDS[capability][0]})" if capability in _CARDS else ""
-        return f"the PTX simulator as sm_{capability}{card}"
+        return f"the PTX simulator as sm_{capability} ({gpu(capability).card.name})"
 
     def get_device_properties(self, device: Any = None) -> dict[str, int]:
-        capability = simulated_capability()
-        values: Any = _CARDS.get(_SAME_SHARED_MEMORY.get(capability, capability), _CARDS[80])[1:]
-        return dict(zip(_PROPERTY_NAMES, values, strict=True)) | {"max_num_regs": 65536, "warpSize": 32}
+        simulated = gpu(simulated_capability())
+        return {
+            "max_shared_mem": simulated.max_shared_bytes,
+            "multiprocessor_count": simulated.card.multiprocessors,
+            "sm_clock_rate": 1000 * simulated.card.clock_mhz,
+            "mem_clock_rate": 1000 * simulated.card.memory_clock_mhz,
+            "mem_bus_width": simulated.card.memory_bus_bits,
+            "max_num_regs": 65536,
+            "warpSize": 32,
+        }
 
     def open_device(self, device: int) -> Any:
         if not is_requested() and self.is_active():

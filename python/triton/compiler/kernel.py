@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from .. import knobs
 from .._C import libruntime
 from ..backends.compiler import GPUTarget
+from ..backends.nvidia.architectures import gpu
 from ..backends.nvidia.ptxas import save_ptx
 from ..backends.nvidia.toolkit import advice_on_ptxas
 from ..backends.simulator import TorchCpuDriver
@@ -136,7 +137,7 @@ class CompiledKernel:
                 shared_bytes=metadata.shared,
                 cooperative=metadata.launch_cooperative_grid,
                 # Earlier GPUs run kernels in turn, which is also right.
-                dependent_launch=metadata.launch_pdl and int(metadata.arch.removeprefix("sm")) >= 90,
+                dependent_launch=metadata.launch_pdl and gpu(int(metadata.arch.removeprefix("sm"))).has_tma,
             )
         except libruntime.DeviceError as error:
             raise _driver_failure(self.name, ptx, f"{error}{advice_on_ptxas()}") from None

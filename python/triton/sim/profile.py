@@ -10,10 +10,11 @@ import threading
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from ..backends.nvidia.architectures import gpu
 from ..backends.nvidia.ptxas import Assembler
 from ..runtime.errors import PTXASError
 from .counters import Counters, Launch
-from .occupancy import MULTIPROCESSORS, resident_programs
+from .occupancy import resident_programs
 
 _HEADINGS = ("instructions", "sectors", "needed", "wavefronts", "conflicts", "barriers")
 _SOURCE_WIDTH = 60
@@ -43,11 +44,11 @@ def _resources(launch: Launch) -> str:
     except PTXASError as error:
         return f"{shared}; registers are unknown, as {error}"
     text = f"{target[1]}: {_plural(assembly.registers, 'register')}, {_plural(assembly.spills, 'spill')}, {shared}"
-    if (capability := int(target[2])) not in MULTIPROCESSORS:
+    if gpu(capability := int(target[2])).ptx_capability != capability:
         return text
     warps = math.ceil(math.prod(launch.block) / 32)
     programs = resident_programs(capability, assembly.registers, launch.shared_bytes, warps)
-    occupancy = programs * warps / MULTIPROCESSORS[capability].warps
+    occupancy = programs * warps * 32 / gpu(capability).threads
     return f"{text}; occupancy {occupancy:.0%} ({_plural(programs, 'program')} on each SM)"
 
 

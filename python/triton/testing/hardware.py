@@ -7,13 +7,9 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ..backends.nvidia.architectures import gpu
 from ..runtime.context import launch_driver
 from ..runtime.type_names import canonicalize_dtype, get_primitive_bitwidth
-
-# Floating-point operations that one multiprocessor does in a clock cycle, by capability. Any other counts as 90.
-_FP16_TENSOR_CORE_RATES = {80: 2048, 86: 1024, 87: 2048, 89: 1024, 90: 4096, 100: 8192, 120: 1024}
-_FP32_RATES = {80: 128, 86: 256, 87: 256, 89: 256, 90: 256}
-_FP16_RATES = {80: 512, 86: 256, 87: 512, 89: 256, 90: 512, 120: 256}
 
 
 def _run_nvidia_smi(*arguments: str) -> str:
@@ -43,10 +39,10 @@ def get_dram_gbps(device: Any = None) -> float:
     return 2 * properties["mem_clock_rate"] * properties["mem_bus_width"] / 8 / 1e6
 
 
-def _tflops(rates: dict[int, int], clock_rate: float, device: Any) -> float:
+def _tflops(unit: str, clock_rate: float, device: Any) -> float:
     active = launch_driver()
     major, minor = active.get_device_capability(device)
-    rate = rates.get(10 * major + minor, rates[90])
+    rate = getattr(gpu(10 * major + minor).rates, unit)
     return active.get_device_properties(device)["multiprocessor_count"] * rate * clock_rate / 1e9
 
 
@@ -55,12 +51,12 @@ def get_max_tensorcore_tflops(dtype: Any, clock_rate: float, device: Any = None)
     bits = get_primitive_bitwidth(dtype)
     if bits not in (8, 16, 32):
         raise ValueError(f"there is no tensor core rate for {dtype}")
-    return _tflops(_FP16_TENSOR_CORE_RATES, clock_rate, device) * 16 / bits
+    return _tflops("fp16_on_tensor_cores", clock_rate, device) * 16 / bits
 
 
 def get_max_simd_tflops(dtype: Any, clock_rate: float, device: Any = None) -> float:
     """Peak rate without tensor cores at `clock_rate`, in kHz."""
-    rates = {"fp32": _FP32_RATES, "fp16": _FP16_RATES, "bf16": _FP16_RATES}.get(canonicalize_dtype(dtype))
-    if rates is None:
+    unit = {"fp32": "fp32", "fp16": "fp16", "bf16": "fp16"}.get(canonicalize_dtype(dtype))
+    if unit is None:
         raise ValueError(f"there is a rate for fp32, fp16 and bf16, but none for {dtype}")
-    return _tflops(rates, clock_rate, device)
+    return _tflops(unit, clock_rate, device)

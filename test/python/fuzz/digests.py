@@ -1,6 +1,6 @@
 """Prints a digest of the PTX of each workload and of 500 random kernels, on sm_80 and sm_90.
 
-A change that should move no code leaves the output as it is: `PYTHONPATH=test/python:benchmarks python -m fuzz.digests`.
+A change that should move no code leaves the output as it is.
 """
 
 import hashlib

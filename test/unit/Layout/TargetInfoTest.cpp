@@ -19,7 +19,7 @@ TEST(TargetInfo, SharedMemoryIsAsInTheProgrammingGuide) {
 TEST(TargetInfo, InstructionsAppearWithTheirArchitecture) {
   for (int capability : {80, 86, 89, 90, 100, 103, 110, 120, 121}) {
     const TargetInfo &target = TargetInfo::get(capability);
-    EXPECT_EQ(target.capability, capability);
+    EXPECT_EQ(target.ptxCapability, capability);
     EXPECT_EQ(target.hasFp8, capability >= 89);
     EXPECT_EQ(target.hasWgmma, capability == 90);
     for (bool cameWithHopper :
@@ -30,7 +30,7 @@ TEST(TargetInfo, InstructionsAppearWithTheirArchitecture) {
 
 TEST(TargetInfo, AnUnknownGpuGetsTheA100sInstructions) {
   for (int capability : {87, 130}) {
-    EXPECT_EQ(TargetInfo::get(capability).capability, 80);
+    EXPECT_EQ(TargetInfo::get(capability).ptxCapability, 80);
     EXPECT_FALSE(TargetInfo::get(capability).hasWgmma);
   }
   EXPECT_LE(TargetInfo::get(130).maxSharedBytes(), 99 * kKiB);

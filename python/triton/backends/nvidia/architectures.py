@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from ... import knobs
 
-#: The GPUs that the compiler has a path for. Any other from the A100 on gets the A100's.
-TUNED_CAPABILITIES = (80, 86, 89, 90, 100, 103, 110, 120, 121)
+if TYPE_CHECKING:
+    from ..._C.libruntime import Gpu
+
+_OLDEST_CAPABILITY = 80
+
+
+def gpu(capability: int) -> Gpu:
+    """A row of the table of GPUs, `lib/Target/Info`."""
+    from ..._C import libruntime
+
+    return libruntime.gpu(capability)
 
 
 def parse_capability(text: int | str, origin: str) -> int:
@@ -13,7 +24,7 @@ def parse_capability(text: int | str, origin: str) -> int:
     digits = str(text).lower().removeprefix("sm").removeprefix("_").removesuffix("a")
     if not (digits.isascii() and digits.isdigit()):
         raise ValueError(f"{origin} must name a GPU, as sm_80 does, but it is {text!r}")
-    if int(digits) < min(TUNED_CAPABILITIES):
+    if int(digits) < _OLDEST_CAPABILITY:
         raise ValueError(f"{origin} is sm_{digits}, but kernels need sm_80 (an A100 or an RTX 30) or later")
     return int(digits)
 
@@ -31,12 +42,12 @@ def code_capability(device: int, requested: str | None) -> int:
         chosen = parse_capability(requested, "the option `arch`")
     elif override := knobs.runtime.override_arch:
         chosen = parse_capability(override, "TRITON_OVERRIDE_ARCH")
-    if device > chosen >= 90:  # From Hopper on, a GPU's code runs on that GPU alone.
+    if device > chosen and gpu(chosen).has_tma:  # Such code runs on its own GPU alone.
         chosen = device
-    return chosen if chosen in TUNED_CAPABILITIES else 80
+    return gpu(chosen).ptx_capability
 
 
 def ptxas_architecture(device: int, code: int) -> str:
     """What `ptxas` assembles for: the card that is present, unless the PTX is too new for it."""
     capability = max(device, code)
-    return f"sm_{code}a" if capability == code >= 90 else f"sm_{capability}"
+    return f"sm_{code}a" if capability == code and gpu(code).has_tma else f"sm_{capability}"

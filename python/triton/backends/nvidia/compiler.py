@@ -9,7 +9,7 @@ from ... import knobs
 from ...runtime.fingerprint import file_fingerprint
 from ..compiler import BaseBackend, GPUTarget
 from . import toolkit
-from .architectures import code_capability, parse_capability, simulated_capability
+from .architectures import code_capability, gpu, parse_capability, simulated_capability
 from .options import OPTION_NAMES, CUDAOptions
 
 
@@ -47,7 +47,7 @@ class CUDABackend(BaseBackend):
         defaults = {
             "enable_fp_fusion": knobs.language.default_fp_fusion,
             "default_dot_input_precision": knobs.language.fp32_default or "tf32",
-            "max_num_imprecise_acc_default": 2**30 if capability == 90 else 0,
+            "max_num_imprecise_acc_default": 2**30 if gpu(capability).has_wgmma else 0,
             "ptx_options": knobs.nvidia.ptxas_options,
         }
         settled = {"arch": f"sm{capability}", "extern_libs": tuple(libraries.items())}
