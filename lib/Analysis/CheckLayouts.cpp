@@ -63,8 +63,6 @@ LogicalResult checkOp(Operation *op, unsigned warpBits) {
       }))
     return op->emitOpError("takes its buffers straight from a ttg.alloc");
 
-  if (op->hasAttr(kCheckedAttr) && !isa<arith::DivSIOp, arith::RemSIOp, AddPtrOp>(op))
-    return op->emitOpError("is no signed division, so it cannot be checked");
   if (std::optional<GlobalAccess> access = GlobalAccess::of(op)) {
     BitList vector = getVectorBits(op);
     if (vector.size() > 4 || std::popcount(nereid::unionOf(vector)) != int(vector.size()) ||

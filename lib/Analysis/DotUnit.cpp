@@ -11,7 +11,7 @@ DotBits getDotBits(Operation *dot) {
           getShape(getTile(dot->getOperand(1).getType()))};
 }
 
-bool suitsWarpgroups(DotOp dot) {
+static bool suitsWarpgroups(DotOp dot) {
   Launch launch(dot);
   Type operand = getElementTypeOrSelf(dot.getA());
   DotBits bits = getDotBits(dot);
@@ -27,6 +27,25 @@ bool suitsWarpgroups(DotOp dot) {
          launch.maxRegisters() >= 128;
 }
 
+static bool suitsMma(DotOp dot) {
+  Type operand = getElementTypeOrSelf(dot.getA());
+  bool hasInstruction = operand.isF32() ? dot.getInputPrecision() == InputPrecision::TF32
+                                        : operand.isInteger(8) || isa<FloatType>(operand);
+  if (operand.isFloat(8))
+    hasInstruction = Launch(dot).target.hasFp8 && getElementTypeOrSelf(dot.getType()).isF32();
+  return hasInstruction && getDotBits(dot).k >= MmaFragments::depthBits(getElementBytes(operand));
+}
+
+DotUnit chooseUnit(DotOp dot) {
+  return suitsWarpgroups(dot) ? DotUnit::Wgmma : suitsMma(dot) ? DotUnit::Mma : DotUnit::Fma;
+}
+
+DotUnit getUnit(DotOp dot) {
+  if (auto chosen = dot->getAttrOfType<DotUnitAttr>(kUnitAttr))
+    return chosen.getValue();
+  return chooseUnit(dot);
+}
+
 SmallVector<FactorLayout, 2> getFactorLayouts(Type view, unsigned operand) {
   Type tile = getTile(view);
   return nereid::getFactorLayouts(getTileBits(tile), axisBits(getShape(tile), 1 - operand),
@@ -39,18 +58,12 @@ std::optional<MmaFragments> getMmaFragments(Operation *op) {
     return MmaFragments(getDotBits(op), getElementBytes(getTile(group.getB().getType())),
                         Form::Warpgroup);
   auto dot = dyn_cast_or_null<DotOp>(op);
-  if (!dot)
+  // A dot for `wgmma` that has not become one can still run on `mma.sync`.
+  if (!dot || getUnit(dot) == DotUnit::Fma || (getUnit(dot) == DotUnit::Wgmma && !suitsMma(dot)))
     return std::nullopt;
-  Type operand = getElementTypeOrSelf(dot.getA());
-  unsigned bytes = getElementBytes(operand);
-  bool hasInstruction = operand.isF32() ? dot.getInputPrecision() == InputPrecision::TF32
-                                        : operand.isInteger(8) || isa<FloatType>(operand);
-  if (isa<FloatType>(operand) && bytes == 1)
-    hasInstruction = Launch(dot).target.hasFp8 && getElementTypeOrSelf(dot.getType()).isF32();
+  unsigned bytes = getElementBytes(dot.getA().getType());
   DotBits bits = getDotBits(dot);
-  if (!hasInstruction || bits.k < MmaFragments::depthBits(bytes))
-    return std::nullopt;
-  if (operand.isF32() && op->hasAttr(kChainedAttr))
+  if (getElementTypeOrSelf(dot.getA()).isF32() && op->hasAttr(kChainedAttr))
     return MmaFragments(bits, bytes, Form::Chained);
   return MmaFragments(bits, bytes,
                       op->hasAttr(kPairedColumnsAttr) ? Form::PairedColumns : Form::Plain);

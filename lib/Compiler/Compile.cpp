@@ -50,23 +50,17 @@ public:
                                       nereid::TargetInfo::get(options.capability).oldestPtxVersion);
     if (failed(verify(source)))
       throw errors.asUserError();
-    OwningOpRef<ModuleOp> module = prepare();
-    result.name = getKernel(*module).getName();
+    OwningOpRef<ModuleOp> ttir = prepare();
+    result.name = getKernel(*ttir).getName();
     result.arch = options.ptx.arch;
 
-    for (const Stage &stage : getStages()) {
-      // The TTIR is the same for every target, and is saved without the options.
-      if (stage.name == "ttgir")
-        setOptions(*module);
-      runStage(stage.name, [&] { return runPasses(stage, *module); });
-      if (auto shared = (*module)->getAttrOfType<IntegerAttr>(kSharedBytesAttr);
-          stage.name == "ttgir") {
-        result.sharedBytes = shared.getInt();
-        if (result.sharedBytes > gpu::Launch(*module).target.maxSharedBytes() &&
-            !std::exchange(savesShared, true))
-          return run();
-      }
-    }
+    auto runOne = [&](const Stage &stage, ModuleOp module) {
+      savesShared = module->hasAttr(kSaveSharedAttr);
+      runStage(stage.name, [&] { return runPasses(stage, module); });
+    };
+    OwningOpRef<ModuleOp> module =
+        runStages(*ttir, {runOne, [&](ModuleOp each) { setOptions(each); }});
+    result.sharedBytes = (*module)->getAttrOfType<IntegerAttr>(kSharedBytesAttr).getInt();
     describeTensorMaps(*module);
     runStage("ptx", [&] {
       FailureOr<std::string> ptx =
@@ -84,12 +78,16 @@ private:
     FuncOp kernel = getKernel(*module);
     kernel.setName(nereid::toPTXIdentifier(kernel.getName()));
     (*module)->setLoc(kernel.getLoc());
+    // Options come from the compile, and the rest from its passes.
+    for (NamedAttribute stale : (*module)->getDiscardableAttrDictionary())
+      if (stale.getName().strref().starts_with("ttg."))
+        (*module)->removeAttr(stale.getName());
     return module;
   }
 
   void describeTensorMaps(ModuleOp module) {
     result.scratchBytes = int64_t(gpu::countMadeTensorMaps(module)) * gpu::kTensorMapBytes;
-    auto parameters = module->getAttrOfType<ArrayAttr>(gpu::kDescriptorParametersAttr);
+    auto parameters = module->getAttrOfType<ArrayAttr>(kDescriptorParametersAttr);
     for (Attribute parameter : parameters ? parameters.getValue() : ArrayRef<Attribute>()) {
       std::optional<TensorMapParameter> &map = result.tensorMaps.emplace_back();
       if (auto chosen = dyn_cast<TypeAttr>(parameter)) {
@@ -109,7 +107,7 @@ private:
     module->setAttr(kNumWarpsAttr, builder.getI32IntegerAttr(options.numWarps));
     module->setAttr(kNumStagesAttr, builder.getI32IntegerAttr(options.numStages));
     if (savesShared)
-      module->setAttr(gpu::kSaveSharedAttr, builder.getUnitAttr());
+      module->setAttr(kSaveSharedAttr, builder.getUnitAttr());
     if (!options.ptx.flushSubnormalsInLibraries)
       module->setAttr(kKeepSubnormalsAttr, builder.getUnitAttr());
   }
@@ -201,7 +199,7 @@ private:
   CompileOptions options;
   ErrorCollector errors;
   CompiledKernel result;
-  /// Whether this is the second attempt at a kernel that needed too much shared memory.
+  /// Whether this is the second attempt, which a reproducer has to repeat.
   bool savesShared = false;
 };
 

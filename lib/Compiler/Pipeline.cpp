@@ -1,4 +1,4 @@
-// Every pass that a kernel goes through, top to bottom.
+// Every pass that a kernel goes through, top to bottom. `lib/Target/PTX` takes the result.
 
 #include "triton/Compiler/Pipeline.h"
 
@@ -51,6 +51,26 @@ ArrayRef<Stage> getStages() {
       {"llvm", "llvm-stage", "Lower to one thread's program in the LLVM dialect", buildLLVMStage},
   };
   return stages;
+}
+
+OwningOpRef<ModuleOp> runStages(ModuleOp source, const StageRunner &runner) {
+  auto [ttir, ttgir, llvm] = std::tie(getStages()[0], getStages()[1], getStages()[2]);
+  runner.run(ttir, source);
+  // The TTIR is the same for every target, and is saved without the options.
+  runner.setOptions(source);
+  OwningOpRef<ModuleOp> module = source.clone();
+  runner.run(ttgir, *module);
+
+  // A kernel that would not fit gets a second attempt, which spends no shared memory on speed
+  // alone.
+  if ((*module)->getAttrOfType<IntegerAttr>(kSharedBytesAttr).getInt() >
+      gpu::Launch(source).target.maxSharedBytes()) {
+    module = source.clone();
+    (*module)->setAttr(kSaveSharedAttr, UnitAttr::get(source.getContext()));
+    runner.run(ttgir, *module);
+  }
+  runner.run(llvm, *module);
+  return module;
 }
 
 } // namespace mlir::triton

@@ -7,13 +7,12 @@
 
 namespace mlir::triton::gpu {
 
-/// On a tf32 dot whose `a` comes from another dot: see `MmaFragments::Form::Chained`.
-constexpr llvm::StringLiteral kChainedAttr = "ttg.chained";
-
 nereid::DotBits getDotBits(Operation *dot);
 
-/// Whether the target, the shape and the number of warps let `dot` run on `wgmma`.
-bool suitsWarpgroups(DotOp dot);
+/// The best instructions that the target, the types, the shape and the number of warps allow.
+DotUnit chooseUnit(DotOp dot);
+/// What `ttg-prepare-dots` has chosen, or for a pass that runs alone what it would.
+DotUnit getUnit(DotOp dot);
 
 /// The shared layouts that `wgmma` can read factor `operand` in, given its view's type.
 SmallVector<nereid::FactorLayout, 2> getFactorLayouts(Type view, unsigned operand);

@@ -19,9 +19,6 @@ unsigned getScratchBytes(Operation *op);
 unsigned getSharedBytes(Operation *op);
 unsigned getSharedAlignment(Operation *op);
 
-/// On the module: spend no shared memory on speed alone, as the kernel would not fit.
-constexpr llvm::StringLiteral kSaveSharedAttr = "ttg.save-shared";
-
 bool savesShared(Operation *op);
 
 /// How a conversion is made within each warp; nothing if it goes through shared memory.

@@ -2,18 +2,12 @@
 
 #pragma once
 
+#include "triton/Dialect/TritonGPU/IR/Marks.h"
+
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 
 namespace mlir::triton {
-
-/// Marks an op whose results are the same in every thread although its operands do not show it.
-inline constexpr llvm::StringLiteral kUniformAttr = "ttg.uniform";
-/// Marks a call of an external function whose result depends on its arguments alone.
-inline constexpr llvm::StringLiteral kPureCallAttr = "ttg.pure";
-/// Marks the user's own assembly or impure call. If that makes threads part ways, the mistake is
-/// the user's.
-inline constexpr llvm::StringLiteral kUserCodeAttr = "ttg.user_code";
 
 /// Reports a barrier that depends on a branch whose condition may differ between threads.
 ///

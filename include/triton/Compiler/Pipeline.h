@@ -26,6 +26,15 @@ struct Stage {
 /// The stages from TTIR to the LLVM dialect, in order.
 ArrayRef<Stage> getStages();
 
+struct StageRunner {
+  /// Throws if the stage fails.
+  function_ref<void(const Stage &, ModuleOp)> run;
+  function_ref<void(ModuleOp)> setOptions;
+};
+
+/// Takes a kernel through the stages. `source` is left as simplified TTIR.
+OwningOpRef<ModuleOp> runStages(ModuleOp source, const StageRunner &runner);
+
 struct CompileOptions {
   /// The compute capability, times ten.
   int capability = 80;

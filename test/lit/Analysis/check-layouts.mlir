@@ -76,14 +76,6 @@ tt.func @selected_view(%c: i1) {
 
 // -----
 
-tt.func @checked_addition(%n: i32) {
-  // expected-error @+1 {{is no signed division, so it cannot be checked}}
-  %x = arith.addi %n, %n {ttg.checked} : i32
-  tt.return
-}
-
-// -----
-
 #whole = #ttg.layout<2, lane = [[0], [0], [0], [0], [0]], warp = [[0], [0]]>
 tt.func @vector_that_repeats_a_bit(%p: !tt.ptr<i32>) {
   %q = tt.splat %p : !tt.ptr<i32> -> tensor<2x!tt.ptr<i32>, #whole>

@@ -81,3 +81,12 @@ tt.func public @tile_parameter(%t: tensor<4xf32>) {
 
 // expected-error @below {{a module may hold only tt.func ops with a body}}
 llvm.func @other()
+
+// -----
+
+tt.func public @stale_vector(%p: !tt.ptr<i32>) {
+  %all = tt.splat %p : !tt.ptr<i32> -> tensor<8x!tt.ptr<i32>>
+  // expected-error @below {{"ttg.vector" is for the back end to set}}
+  %x = tt.load %all {ttg.vector = array<i32: 1, 2>} : tensor<8x!tt.ptr<i32>>
+  tt.return
+}

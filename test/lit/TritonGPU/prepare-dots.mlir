@@ -36,10 +36,10 @@ module attributes {ttg.capability = 89 : i32} {
 
 // CHECK-LABEL: @chained
 tt.func @chained(%a: !tile) {
-  // CHECK-NEXT: inputPrecision = tf32 :
+  // CHECK-NEXT: inputPrecision = tf32 {ttg.unit = #ttg.unit<mma>} :
   %first = tt.dot %a, %a, %a, inputPrecision = tf32 : !tile * !tile -> !tile
   %weights = math.exp %first : !tile
-  // CHECK: inputPrecision = tf32 {ttg.chained}
+  // CHECK: inputPrecision = tf32 {ttg.chained,
   %second = tt.dot %weights, %a, %a, inputPrecision = tf32 : !tile * !tile -> !tile
   tt.return
 }

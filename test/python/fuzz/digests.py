@@ -5,6 +5,7 @@ A change that should move no code leaves the output as it is.
 
 import hashlib
 import os
+import re
 import tempfile
 
 import triton
@@ -37,6 +38,8 @@ def main():
                     text = kernel.warmup(*arguments, grid=(1,), arch=arch, **options).asm["ptx"]
                 except triton.CompilationError as error:
                     text = error.error_message
+                # An assert holds the path of its kernel's temporary file.
+                text = re.sub(r"\$text_\w+(\[.*)?", "", text)
                 print(name, arch, hashlib.sha256(text.encode()).hexdigest()[:16])
 
 

@@ -3,7 +3,7 @@
 
 #include "ElementOps.h"
 
-#include "triton/Dialect/TritonGPU/IR/Dialect.h"
+#include "triton/Dialect/TritonGPU/IR/Marks.h"
 
 #include <numbers>
 
@@ -36,7 +36,7 @@ public:
         .Case([&](arith::AddFOp) { return native<LLVM::FAddOp>(); })
         .Case([&](arith::SubFOp) { return native<LLVM::FSubOp>(); })
         .Case([&](arith::MulFOp) {
-          return op->hasAttr(gpu::kRoundedAttr)
+          return op->hasAttr(kRoundedAttr)
                      ? inOwnType([&](Operands x) { return multiplyAndRound(x); })
                      : native<LLVM::FMulOp>();
         })

@@ -63,8 +63,18 @@ LogicalResult checkLoop(scf::ForOp loop) {
   return success();
 }
 
+/// The back end would believe what it has not derived itself.
+LogicalResult checkUnderived(ArrayRef<NamedAttribute> attributes, Location loc) {
+  for (NamedAttribute attribute : attributes)
+    if (attribute.getName().strref().starts_with("ttg.") || attribute.getName() == kInTensorMapAttr)
+      return emitUserError(loc) << attribute.getName() << " is for the back end to set; remove it";
+  return success();
+}
+
 LogicalResult checkOp(Operation *op) {
   Location loc = op->getLoc();
+  if (failed(checkUnderived(op->getRawDictionaryAttrs().getValue(), loc)))
+    return failure();
   if (!isKernelOp(op))
     return emitUserError(loc) << "'" << op->getName() << "' is not supported in a kernel";
   for (Type type : op->getResultTypes())
@@ -109,6 +119,8 @@ LogicalResult checkKernel(Operation &op) {
     if (!isTritonScalar(type) && !isa<TensorDescType>(type))
       return emitUserError(op.getLoc())
              << "a kernel takes numbers, pointers and descriptors, not " << type;
+    if (failed(checkUnderived(function_interface_impl::getArgAttrs(kernel, index), op.getLoc())))
+      return failure();
     for (StringRef name : kHintAttrs)
       if (Attribute hint = kernel.getArgAttr(index, name))
         if (failed(checkHint(name, hint, type, op.getLoc())))

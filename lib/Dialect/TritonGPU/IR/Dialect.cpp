@@ -7,6 +7,7 @@ using namespace mlir::triton;
 using namespace mlir::triton::gpu;
 
 #include "triton/Dialect/TritonGPU/IR/Dialect.cpp.inc"
+#include "triton/Dialect/TritonGPU/IR/Enums.cpp.inc"
 
 #define GET_ATTRDEF_CLASSES
 #include "triton/Dialect/TritonGPU/IR/Attributes.cpp.inc"
@@ -45,19 +46,4 @@ void TritonGPUDialect::initialize() {
 #include "triton/Dialect/TritonGPU/IR/Ops.cpp.inc"
       >();
   addInterfaces<LayoutAliases>();
-}
-
-LogicalResult TritonGPUDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
-  StringRef name = attribute.getName();
-  if (!llvm::is_contained({kNumWarpsAttr, kNumStagesAttr, kCapabilityAttr, kSharedBytesAttr,
-                           kOffsetAttr, kTensorMapsAttr},
-                          name))
-    return success();
-  auto number = dyn_cast<IntegerAttr>(attribute.getValue());
-  if (!number || !number.getType().isSignlessInteger() || number.getValue().isNegative() ||
-      !number.getValue().isIntN(31))
-    return op->emitOpError() << "needs an integer from 0 to 2^31 - 1 for " << name;
-  if (name == kNumWarpsAttr && (!number.getValue().isPowerOf2() || number.getInt() > kMaxWarps))
-    return op->emitOpError() << "needs a power of two up to " << kMaxWarps << " for " << name;
-  return success();
 }

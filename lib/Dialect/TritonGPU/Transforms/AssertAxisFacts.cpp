@@ -102,6 +102,11 @@ struct AssertAxisFacts : impl::AssertAxisFactsPassBase<AssertAxisFacts> {
         if (info.exact || info.alignBits > 0 || info.bound < llvm::maxUIntN(info.width))
           FactChecker(value, info).run();
       }
+      // The result is the input of a compile, which derives these again.
+      function.walk([](Operation *op) {
+        op->removeAttr(kCheckedAttr);
+        op->removeAttr(kDoubtedAttr);
+      });
     }
   }
 };

@@ -105,7 +105,7 @@ public:
       moved->getResult(0).setType(getI1SameShape(result.getType()));
       overflows[result] = moved->getResult(0);
     } else {
-      bool isChecked = op->hasAttr(kCheckedAttr) && isDivision(op);
+      bool isChecked = isDivision(op) && op->hasAttr(kCheckedAttr);
       Value inherited = anyOf(op->getOperands());
       overflows[result] = either(inherited, isChecked ? isNegative(op->getOperand(0)) : Value());
     }

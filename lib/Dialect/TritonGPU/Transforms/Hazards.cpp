@@ -13,7 +13,19 @@ Effect sharedEffect(Effect::Kind kind, Operation *owner) {
   return {kind, owner, begin, begin + getSharedBytes(owner)};
 }
 
-AllocOp getViewedBuffer(Value view) { return view.getDefiningOp<ViewOp>().getAlloc(); }
+/// Null unless `operand` is a buffer or a view of one.
+AllocOp getBuffer(Value operand) {
+  auto view = operand.getDefiningOp<ViewOp>();
+  return view ? view.getAlloc() : operand.getDefiningOp<AllocOp>();
+}
+
+bool mayWriteShared(Operation *op) {
+  SmallVector<MemoryEffects::EffectInstance> effects;
+  if (auto declared = dyn_cast<MemoryEffectOpInterface>(op))
+    declared.getEffectsOnResource(SharedMemory::get(), effects);
+  return llvm::any_of(effects,
+                      [](auto &effect) { return isa<MemoryEffects::Write>(effect.getEffect()); });
+}
 
 bool isGlobalAccess(const Effect &effect) {
   return effect.kind >= Effect::GlobalRead && effect.kind <= Effect::GlobalAtomic;
@@ -90,25 +102,14 @@ Summary Hazards::summarize(Operation *op) const {
         if (alloc.getPipelined())
           summary.leading.push_back(sharedEffect(Effect::SharedWrite, alloc));
       })
-      .Case(
-          [&](LocalLoadOp load) { accesses(Effect::SharedRead, getViewedBuffer(load.getView())); })
-      .Case<WarpgroupDotOp, TensorStoreOp>([&](auto) {
-        for (Value operand : op->getOperands())
-          if (isa<ViewType>(operand.getType()))
-            accesses(Effect::SharedRead, getViewedBuffer(operand));
-      })
-      .Case([&](LocalStoreOp store) {
-        accesses(Effect::SharedWrite, getViewedBuffer(store.getView()));
-      })
-      .Case([&](SignalWaitOp wait) {
-        accesses(Effect::SharedRead, getViewedBuffer(wait.getSignal()));
-      })
-      .Case<SignalInitOp, SignalDropOp>(
-          [&](auto) { accesses(Effect::SharedWrite, op->getOperand(0).getDefiningOp<AllocOp>()); })
       // A copy that has not landed is covered by the wait for it.
-      .Case([&](AsyncWaitOp wait) {
-        for (Value buffer : wait.getBuffers())
-          accesses(Effect::SharedWrite, buffer.getDefiningOp<AllocOp>());
+      .Case<AsyncCopyOp, TensorCopyOp>([](auto) {})
+      .Default([&](Operation *) {
+        // Threads that wait for one signal do not disturb each other.
+        bool writes = mayWriteShared(op) && !isa<SignalWaitOp>(op);
+        for (Value operand : op->getOperands())
+          if (AllocOp buffer = getBuffer(operand); buffer && !isMemoryEffectFree(op))
+            accesses(writes ? Effect::SharedWrite : Effect::SharedRead, buffer);
       });
 
   if (getScratchBytes(op)) {

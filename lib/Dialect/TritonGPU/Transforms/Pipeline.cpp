@@ -109,7 +109,7 @@ void Pipeliner::readFromRings() {
     readFromBuffer(load->getResult(0), ring, slot);
   }
   loop.walk([](DotOp dot) {
-    if (suitsWarpgroups(dot))
+    if (getUnit(dot) == DotUnit::Wgmma)
       convertToWarpgroupDot(dot);
     else
       pairColumnsIfBytes(dot);
@@ -155,8 +155,6 @@ void Pipeliner::overlapFragments(DotOp dot) {
   Fragments first = fetch(i32(0), 0);
   Fragments carried{addVariable(first[0]), addVariable(first[1])};
 
-  // A limit that ruled out `wgmma` for the whole depth must do so for each step too.
-  dot.setMaxNumImpreciseAcc(0);
   builder.setInsertionPoint(dot);
   unsigned steps = getShape(dot.getA().getType()).back() / getShape(first[0].getType()).back();
   Fragments current = carried;

@@ -85,10 +85,11 @@ unsigned chooseSlots(scf::ForOp loop, const PipelinePlan &plan, unsigned stages)
     return llvm::is_contained(plan.loads, factor.getDefiningOp());
   };
   auto staysInRegisters = [&](DotOp dot, Value factor) {
-    return suitsWarpgroups(dot) && factor != dot.getB() && !loop.isDefinedOutsideOfLoop(factor);
+    return getUnit(dot) == DotUnit::Wgmma && factor != dot.getB() &&
+           !loop.isDefinedOutsideOfLoop(factor);
   };
   loop.walk([&](DotOp dot) {
-    isReadInPlace |= suitsWarpgroups(dot);
+    isReadInPlace |= getUnit(dot) == DotUnit::Wgmma;
     registers += launch.registersFor(dot.getType());
     for (Value factor : {dot.getA(), dot.getB()})
       if (!isCopied(factor) && !staysInRegisters(dot, factor))

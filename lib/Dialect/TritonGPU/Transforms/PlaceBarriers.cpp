@@ -105,9 +105,18 @@ Summary BarrierPlacer::visit(ArrayRef<Block *> sequence, Operation *loop) {
   return loop ? separate(steps, once.trailing, loop) : once;
 }
 
+/// An op that says nothing would count as harmless.
+WalkResult checkEffectsAreDeclared(Operation *op) {
+  if (isa<MemoryEffectOpInterface, BarrierOp, LLVM::AssumeOp, FuncOp, ModuleOp>(op) ||
+      op->hasTrait<OpTrait::HasRecursiveMemoryEffects>())
+    return WalkResult::advance();
+  return op->emitOpError("does not declare its memory effects");
+}
+
 struct PlaceBarriers : impl::PlaceBarriersPassBase<PlaceBarriers> {
   void runOnOperation() override {
-    if (failed(checkLayouts(getOperation())))
+    if (failed(checkLayouts(getOperation())) ||
+        getOperation().walk(checkEffectsAreDeclared).wasInterrupted())
       return signalPassFailure();
     for (FuncOp function : getOperation().getOps<FuncOp>())
       BarrierPlacer(function).visit(&function.getBody().front());

@@ -23,19 +23,22 @@ bool comesFromDot(Value tile) {
   return false;
 }
 
+void widenFactors(DotOp dot) {
+  ImplicitLocOpBuilder builder(dot.getLoc(), dot);
+  for (OpOperand &operand : dot->getOpOperands().take_front(2)) {
+    Type wide = withElementType(operand.get().getType(), builder.getF16Type());
+    operand.set(FpToFpOp::create(builder, wide, operand.get(), RoundingModeAttr()));
+  }
+}
+
 struct PrepareDots : impl::PrepareDotsPassBase<PrepareDots> {
   void runOnOperation() override {
     getOperation().walk([](DotOp dot) {
       if (getElementTypeOrSelf(dot.getA()).isF32() && comesFromDot(dot.getA()))
         dot->setAttr(kChainedAttr, UnitAttr::get(dot.getContext()));
-      if (!getElementTypeOrSelf(dot.getA()).isFloat(8) || getMmaFragments(dot) ||
-          suitsWarpgroups(dot))
-        return;
-      ImplicitLocOpBuilder builder(dot.getLoc(), dot);
-      for (OpOperand &operand : dot->getOpOperands().take_front(2)) {
-        Type wide = withElementType(operand.get().getType(), builder.getF16Type());
-        operand.set(FpToFpOp::create(builder, wide, operand.get(), RoundingModeAttr()));
-      }
+      if (getElementTypeOrSelf(dot.getA()).isFloat(8) && chooseUnit(dot) == DotUnit::Fma)
+        widenFactors(dot);
+      dot->setAttr(kUnitAttr, DotUnitAttr::get(dot.getContext(), chooseUnit(dot)));
     });
   }
 };

@@ -34,7 +34,7 @@ struct StageOperands : impl::StageOperandsPassBase<StageOperands> {
     getOperation().walk([&](TensorLoadOp load) { loads.push_back(load); });
     llvm::for_each(loads, copyAndWait);
     getOperation().walk([](DotOp dot) {
-      if (suitsWarpgroups(dot))
+      if (getUnit(dot) == DotUnit::Wgmma)
         convertToWarpgroupDot(dot);
     });
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "triton/Dialect/Triton/IR/Dialect.h"
+#include "triton/Dialect/TritonGPU/IR/Marks.h"
 #include "triton/Layout/SharedLayout.h"
 #include "triton/Layout/Swizzles.h"
 #include "triton/Target/Info.h"
@@ -10,6 +11,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 #include "triton/Dialect/TritonGPU/IR/Dialect.h.inc"
+#include "triton/Dialect/TritonGPU/IR/Enums.h.inc"
 
 #define GET_ATTRDEF_CLASSES
 #include "triton/Dialect/TritonGPU/IR/Attributes.h.inc"
@@ -24,29 +26,6 @@ using nereid::Bits;
 using nereid::Layout;
 using BarrierOp = mlir::gpu::BarrierOp;
 
-/// On a global access: the tile bits along which addresses are consecutive and aligned and the mask
-/// is constant, nearest first.
-constexpr llvm::StringLiteral kVectorAttr = "ttg.vector";
-/// On a buffer, or an op that needs scratch space: where that lies in shared memory.
-constexpr llvm::StringLiteral kOffsetAttr = "ttg.offset";
-/// On a signed division or remainder: any access that it reaches faults if the dividend is
-/// negative. Also on the `tt.addptr` that sees to that.
-constexpr llvm::StringLiteral kCheckedAttr = "ttg.checked";
-/// On a signed division or remainder, and on the accesses that it reaches: their vectors are right
-/// only while no dividend is negative, and otherwise they go element by element.
-constexpr llvm::StringLiteral kDoubtedAttr = "ttg.doubted";
-/// On a product: it is rounded, and never fused into a sum.
-constexpr llvm::StringLiteral kRoundedAttr = "ttg.rounded";
-/// On a load whose replicas could see different values: one of them loads and tells the others.
-constexpr llvm::StringLiteral kLoadOnceAttr = "ttg.load_once";
-
-/// On a dot: a thread holds neighbouring columns of `b`, as `ldmatrix` transposes only pairs of
-/// bytes.
-constexpr llvm::StringLiteral kPairedColumnsAttr = "ttg.paired_columns";
-/// On the module: for each descriptor parameter, its tensor map's type, or unit if it has none.
-constexpr llvm::StringLiteral kDescriptorParametersAttr = "ttg.descriptor_parameters";
-/// On the module: how many tensor maps each program makes in the kernel's last parameter.
-constexpr llvm::StringLiteral kTensorMapsAttr = "ttg.tensor_maps";
 constexpr unsigned kTensorMapBytes = 128;
 constexpr int kMaxWarps = 32;
 

@@ -4,6 +4,7 @@
 #define TRITONGPU_DIALECT_TD
 
 include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
 
 def TritonGPU_Dialect : Dialect {
@@ -71,6 +72,15 @@ def TTG_SliceAttr : TTG_Attr<"Slice", "slice"> {
   }];
   let parameters = (ins "unsigned":$dim, "::mlir::Attribute":$parent);
   let assemblyFormat = "`<` `{` `dim` `=` $dim `,` `parent` `=` $parent `}` `>`";
+}
+
+def TTG_DotUnit : I32Enum<"DotUnit", "the instructions that carry out a dot", [
+    I32EnumCase<"Fma", 0, "fma">, I32EnumCase<"Mma", 1, "mma">, I32EnumCase<"Wgmma", 2, "wgmma">]> {
+  let cppNamespace = "::mlir::triton::gpu";
+}
+
+def TTG_DotUnitAttr : EnumAttr<TritonGPU_Dialect, TTG_DotUnit, "unit"> {
+  let assemblyFormat = "`<` $value `>`";
 }
 
 class TTG_Type<string name, string typeMnemonic> : TypeDef<TritonGPU_Dialect, name> {

@@ -1,0 +1,57 @@
+// The attributes by which one pass tells a later one what it has found. Each is declared here and
+// in `Marks.cpp`, which says what may carry it. The verifier refuses any other `ttg.` attribute,
+// and a compile's input may have none of them.
+
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+namespace mlir::triton {
+
+//===-- On the module --===//
+
+/// Spend no shared memory on speed alone, as the kernel would not fit.
+constexpr llvm::StringLiteral kSaveSharedAttr = "ttg.save-shared";
+/// For each descriptor parameter, its tensor map's type, or unit if it makes no tensor copies.
+constexpr llvm::StringLiteral kDescriptorParametersAttr = "ttg.descriptor_parameters";
+/// How many tensor maps each program makes in the kernel's last parameter.
+constexpr llvm::StringLiteral kTensorMapsAttr = "ttg.tensor_maps";
+
+//===-- On arithmetic and accesses --===//
+
+/// On a signed division or remainder: any access that it reaches faults if the dividend is
+/// negative. Also on the `tt.addptr` that sees to that.
+constexpr llvm::StringLiteral kCheckedAttr = "ttg.checked";
+/// On a signed division or remainder, and on the accesses that it reaches: their vectors are right
+/// only while no dividend is negative, and otherwise they go element by element.
+constexpr llvm::StringLiteral kDoubtedAttr = "ttg.doubted";
+/// On a product: it is rounded, and never fused into a sum.
+constexpr llvm::StringLiteral kRoundedAttr = "ttg.rounded";
+/// On a global access, or a buffer that copies fill: the tile bits along which addresses are
+/// consecutive and aligned and the mask is constant, nearest first.
+constexpr llvm::StringLiteral kVectorAttr = "ttg.vector";
+/// On a load whose replicas could see different values: one of them loads and tells the others.
+constexpr llvm::StringLiteral kLoadOnceAttr = "ttg.load_once";
+/// On a buffer, or an op that needs scratch space: where that lies in shared memory.
+constexpr llvm::StringLiteral kOffsetAttr = "ttg.offset";
+
+//===-- On dots --===//
+
+/// A `DotUnit`: the instructions that carry it out.
+constexpr llvm::StringLiteral kUnitAttr = "ttg.unit";
+/// On a tf32 dot whose `a` comes from another dot: see `MmaFragments::Form::Chained`.
+constexpr llvm::StringLiteral kChainedAttr = "ttg.chained";
+/// A thread holds neighbouring columns of `b`, as `ldmatrix` transposes only pairs of bytes.
+constexpr llvm::StringLiteral kPairedColumnsAttr = "ttg.paired_columns";
+
+//===-- In one thread's program --===//
+
+/// The op's results are the same in every thread, although its operands do not show it.
+constexpr llvm::StringLiteral kUniformAttr = "ttg.uniform";
+/// On a call of an external function whose result depends on its arguments alone.
+constexpr llvm::StringLiteral kPureCallAttr = "ttg.pure";
+/// On the user's own assembly or impure call. If that makes threads part ways, the mistake is the
+/// user's.
+constexpr llvm::StringLiteral kUserCodeAttr = "ttg.user_code";
+
+} // namespace mlir::triton
