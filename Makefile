@@ -25,25 +25,29 @@ define apt_install
 	fi
 endef
 
-.PHONY: demo test lint format build benchmark wheel gpu-check system-packages clean
+.PHONY: demo test lint quick-lint format build benchmark wheel gpu-check system-packages clean
 .NOTPARALLEL:
 
 demo: build  ## Run a softmax and a matmul against NumPy
 	$(BIN)/python examples/demo.py
 
-test: build $(VENV)/.test build/upstream/.installed  ## Run the C++, IR and Python tests
+# The tests find a second toolkit there, and so cover the newest `ptxas` and that of CUDA 12.
+test: export CUDA_PATH := $(CURDIR)/build/newest-cuda/nvidia/cu13
+test: build $(VENV)/.test build/upstream/.installed build/newest-cuda/.installed  ## Run the C++, IR and Python tests
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure
 	$(BIN)/lit --succinct --verbose test/lit
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
 
-lint: build $(VENV)/.lint  ## Check formatting, and run clang-tidy, ruff and mypy
+lint: quick-lint build  ## Check formatting, and run ruff, mypy and clang-tidy
+	run-clang-tidy-22 -quiet -p $(BUILD) -j $(CMAKE_BUILD_PARALLEL_LEVEL) '^$(CURDIR)/(bin|lib|python)/'
+
+quick-lint: $(VENV)/.lint  ## The linters that need no build
 	$(call apt_install,$(LINT_PACKAGES))
 	git ls-files -z '*.cpp' '*.h' | xargs -0 clang-format-22 --dry-run --Werror
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	run-clang-tidy-22 -quiet -p $(BUILD) -j $(CMAKE_BUILD_PARALLEL_LEVEL) '^$(CURDIR)/(bin|lib|python)/'
 
 format: $(VENV)/.lint  ## Format every source file
 	$(call apt_install,$(LINT_PACKAGES))
@@ -101,4 +105,8 @@ $(VENV)/.lint: $(VENV)/.created
 
 build/upstream/.installed: $(VENV)/.created
 	$(PIP) install --upgrade --no-warn-conflicts --target build/upstream triton==3.6.0 'numpy<2.4'
+	touch $@
+
+build/newest-cuda/.installed: $(VENV)/.created
+	$(PIP) install --upgrade --no-deps --target build/newest-cuda 'nvidia-cuda-nvcc>=13.3,<14'
 	touch $@

@@ -24,6 +24,12 @@ def relative_error(outputs: Iterable[tuple[torch.Tensor, torch.Tensor]]) -> floa
     return float(torch.stack([(got - want).norm() / want.norm().clamp(min=1e-30) for got, want in pairs]).max())
 
 
+def worst_element(got: torch.Tensor, want: torch.Tensor) -> float:
+    """The largest error of one element, over its own size and a typical one's. A norm would hide a few wrong ones."""
+    got, want = got.double(), want.double()
+    return float(((got - want).abs() / (want.abs() + want.square().mean().sqrt()).clamp(min=1e-30)).max())
+
+
 @dataclass
 class Case:
     kernel: Any
@@ -41,7 +47,9 @@ class Case:
         return self.kernel[self.grid](*self.args, **self.constants, **self.options)
 
     def error(self) -> float:
-        return relative_error((got, answer()) for got, answer in [(self.out, self.expected), *self.others])
+        """One element may be off by 16 times the tolerance."""
+        pairs = [(got, answer()) for got, answer in [(self.out, self.expected), *self.others]]
+        return max(relative_error(pairs), *(worst_element(*pair) / 16 for pair in pairs))
 
     def specification(self) -> dict[str, Any]:
         """What a launch would compile, as JSON that `probe.py` takes."""

@@ -3,6 +3,7 @@
 `python -m workloads.inductor_graphs FOLDER` saves their kernels and a launch of each, which `load_cases` reads.
 """
 
+import copy
 import os
 import subprocess
 import sys
@@ -15,7 +16,10 @@ import torch
 import torch.nn.functional as F
 from torch.nn.attention import flex_attention
 
+import triton
+
 from . import models
+from .case import relative_error
 
 
 class Graph(NamedTuple):
@@ -89,18 +93,22 @@ GRAPHS = {"block": transformer_block, "flex": flex, "rows": long_rows}
 
 @dataclass
 class SavedLaunch:
-    """Serves the benchmark as a `Case` does, but has no right answer: the tests check the whole graphs."""
+    """Serves the benchmark as a `Case` does. Its answer is from a run of the whole graph that agreed with PyTorch."""
 
     spec: dict[str, Any]
     grid: tuple[int, ...]
     args: tuple[Any, ...]
-    tolerance = 0.0
+    afterwards: tuple[Any, ...]
+    tolerance = 2e-2
 
     def specification(self) -> dict[str, Any]:
         return self.spec
 
     def error(self) -> float:
-        return 0.0
+        # What no program wrote may be anything. Bytes are the scratch memory of programs that wait for each other.
+        pairs = zip(self.args, self.afterwards, strict=True)
+        floats = ((got, want) for got, want in pairs if torch.is_tensor(got) and got.is_floating_point())
+        return relative_error((got.where(want.isfinite(), 0), want.nan_to_num(0, 0, 0)) for got, want in floats)
 
 
 def save_launches(folder: Path) -> None:
@@ -109,6 +117,7 @@ def save_launches(folder: Path) -> None:
     launches = {}
     torch.manual_seed(0)
     graphs = {title: make() for title, make in GRAPHS.items()}
+    answers = {title: graph.reference(*graph.inputs) for title, graph in graphs.items()}
     pretend_a100.pretend()
     for title, graph in graphs.items():
 
@@ -116,16 +125,22 @@ def save_launches(folder: Path) -> None:
             kind, number = kernel.name.split("_")[1], kernel.name.rpartition("_")[2]
             path = folder / f"{title}_{kind}_{number}.py"
             path.write_text(kernel.plain_source())
-            launches.setdefault(path.stem, (kernel.specification() | {"file": str(path)}, grid, args))
+            before, compiled = copy.deepcopy(args), kernel.compile()
+            triton.runtime.driver.reset_active()
+            compiled[grid](*args, *[None] * (len(compiled.src.signature) - len(args)))
+            spec = kernel.specification() | {"file": str(path)}
+            launches.setdefault(path.stem, (spec, grid, before, copy.deepcopy(args)))
 
-        pretend_a100.replay(pretend_a100.generate(graph.function, graph.inputs), graph.inputs, save)
+        results = pretend_a100.replay(pretend_a100.generate(graph.function, graph.inputs), graph.inputs, save)
+        if not relative_error(zip(results, answers[title], strict=True)) <= SavedLaunch.tolerance:
+            sys.exit(f"Inductor's kernels for the graph '{title}' give a wrong result")
     torch.save(launches, folder / "launches.pt")
 
 
 def load_cases(folder: Path, reuse: bool) -> dict[str, Callable[[], SavedLaunch]]:
     if not (reuse and (folder / "launches.pt").exists()):
         folder.mkdir(parents=True, exist_ok=True)
-        variables = os.environ | {"TORCHINDUCTOR_CACHE_DIR": str(folder / "cache")}
+        variables = os.environ | {"TORCHINDUCTOR_CACHE_DIR": str(folder / "cache"), "TRITON_SIMULATE": "sm_80"}
         subprocess.run(
             [sys.executable, "-m", __name__, folder], cwd=Path(__file__).parents[1], env=variables, check=True
         )

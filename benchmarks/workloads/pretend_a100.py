@@ -145,7 +145,7 @@ class GeneratedKernel:
 
 
 def replay(wrapper: str, inputs: list[torch.Tensor], on_launch: Callable[..., None]) -> Any:
-    """Runs a wrapper on CPU tensors. Its buffers start with random numbers, so that launches may be left out."""
+    """Runs a wrapper on CPU tensors. Its buffers start with random numbers, so that a missing store shows."""
 
     def allocate(shape: Any, strides: Any, dtype: torch.dtype) -> torch.Tensor:
         tensor = torch.empty_strided(shape, strides, dtype=dtype)

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import traceback
 from collections.abc import Iterator
 
 IR_TEXT = "upstream's IR text"
@@ -16,7 +17,11 @@ excused: set[str] = set()
 def check_of(reason: str) -> Iterator[None]:
     try:
         yield
-    except Exception:
+    except (AssertionError, LookupError, AttributeError, NameError) as error:
+        # A statement that reads `.asm` may launch too. Of the compiler's errors, only a missing text is forgiven.
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").startswith("triton.") and not isinstance(error, KeyError):
+            raise
         excused.add(reason)
 
 

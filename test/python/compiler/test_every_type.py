@@ -1,5 +1,6 @@
-"""Each op of TTIR on each element type, fitting or not, gives PTX or a diagnostic. The front end emits only some."""
+"""Each op of TTIR on each element type, fitting or not, gives PTX if the verifier takes it."""
 
+import contextlib
 import itertools
 import re
 
@@ -9,6 +10,7 @@ from triton._C import libtriton
 from triton.backends.nvidia import toolkit
 
 TYPES = "i1 i8 i16 i32 i64 f8E5M2 f8E4M3FN f16 bf16 f32 f64 !tt.ptr<f32>".split()
+FIT_IN_HALF_A_REGISTER = "i8 i16 f8E5M2 f8E4M3FN f16 bf16".split()
 
 # %x and %y are tiles of A that %p points to, %z is a tile of B, and %m is a mask. `[A]` is the type of such a tile.
 UNARY = "math.absi math.ctlz math.ctpop arith.negf math.absf math.exp math.log math.floor math.sqrt tt.precise_sqrt"
@@ -74,17 +76,17 @@ def spell(body, a, b):
     return re.sub(r"(?<![A-Z])[AB](?![A-Za-z])", lambda name: a if name[0] == "A" else b, text)
 
 
-def compiles(text, capability):
-    try:
-        module = libtriton.ir.parse_module(text, libtriton.ir.context())
-        libtriton.compile(module, capability=capability, extern_libs=[toolkit.libdevice()], verify_each=True)
-    except libtriton.UserError:
-        return False
-    return True
-
-
 @pytest.mark.parametrize("body", SAME_TYPE + TWO_TYPES)
-def test_an_op_gives_ptx_or_a_diagnostic_on_every_type(body):
-    pairs = itertools.product(TYPES, TYPES if body in TWO_TYPES else ["i32"])
-    outcomes = [compiles(spell(body, a, b), capability) for a, b in pairs for capability in (80, 90)]
-    assert any(outcomes)
+def test_an_op_compiles_on_every_type_that_it_takes(body):
+    taken = 0
+    for a, b in itertools.product(TYPES, TYPES if body in TWO_TYPES else ["i32"]):
+        try:
+            module = libtriton.ir.parse_module(spell(body, a, b), libtriton.ir.context())
+        except libtriton.UserError:
+            continue
+        taken += 1
+        fits = "inline_asm" not in body or a in FIT_IN_HALF_A_REGISTER
+        for capability in 80, 90:
+            with contextlib.nullcontext() if fits else pytest.raises(libtriton.UserError, match="constraints"):
+                libtriton.compile(module, capability=capability, extern_libs=[toolkit.libdevice()], verify_each=True)
+    assert taken > 0

@@ -5,7 +5,7 @@ import functools
 import pytest
 
 import sass_checks
-from machine_code import Listing
+from machine_code import Listing, resources
 from probes.compile import compile_specification
 from triton.sim.occupancy import resident_programs
 from workloads import cases
@@ -35,10 +35,36 @@ def test_tensor_cores_are_fed_asynchronously(name, opcode):
     assert any(opcode in code.instructions[at] for loop in code.loops for at in loop)
 
 
+WITH_DOTS = [name for name in cases.EVERYDAY | cases.MODELS if name.startswith(("matmul", "attention"))]
+
+
+@pytest.mark.parametrize("name", WITH_DOTS)
+@pytest.mark.parametrize("capability, product", [(80, r"\b[HI]MMA"), (90, r"\b[HI]GMMA")])
+def test_every_dot_is_on_the_tensor_cores_and_its_copies_are_vectors(name, capability, product):
+    code = listing(name, capability)
+    assert code.count(product) == code.count(r"\b[HI]G?MMA") > 0
+    assert code.count(r"\bLDGSTS\S*\.128|UTMALDG") > 0
+
+
+@pytest.mark.parametrize("name", WITH_DOTS)
+def test_no_wgmma_is_serialised(name, tmp_path):
+    (ptx := tmp_path / "kernel.ptx").write_text(compiled(name, 90).asm["ptx"])
+    assert not resources(ptx).serialised
+
+
+def test_a_call_would_serialise_them(tmp_path):
+    spec = cases.EVERYDAY["matmul"](Tensors(), 1).specification()
+    (ptx := tmp_path / "kernel.ptx").write_text(
+        compile_specification(spec | {"options": {"debug": True}}, 90).asm["ptx"]
+    )
+    assert resources(ptx).serialised
+
+
+@pytest.mark.parametrize("capability", [80, 90])
 @pytest.mark.parametrize("name", cases.EVERYDAY)
-def test_nothing_spills(name):
-    assert compiled(name, 80).n_spills == 0
-    assert listing(name).count(r"\b(STL|LDL)\b") == 0
+def test_nothing_spills(name, capability):
+    assert compiled(name, capability).n_spills == 0
+    assert listing(name, capability).count(r"\b(STL|LDL)\b") == 0
 
 
 @pytest.mark.parametrize("release", sass_checks.assemblers())

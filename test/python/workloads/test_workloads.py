@@ -6,6 +6,7 @@ from torch import bfloat16, float16, float32, float64, int8, int16, int32, int64
 
 from workloads import cases
 from workloads.case import Tensors
+from workloads.inductor_graphs import SavedLaunch
 
 
 def check(case):
@@ -92,7 +93,23 @@ def test_matmul_strides(layout, dtype, device):
     check(cases.strided_matmul(Tensors(device), 80, 48, 112, dtype, layout, (64, 32, 32)))
 
 
-@pytest.mark.parametrize("name", ["matmul", "attention", "attention_backward", "matmul_int8_nt", "matmul_descriptor"])
+@pytest.mark.parametrize("name", cases.EVERYDAY | cases.MODELS)
 def test_hopper(name, monkeypatch):
     monkeypatch.setenv("TRITON_SIMULATE", "sm_90")
     check((cases.EVERYDAY | cases.MODELS)[name](Tensors("cpu"), 1))
+
+
+@pytest.mark.parametrize("name", ["swiglu", "matmul_bf16_nt", "attention"])
+@pytest.mark.parametrize("planted", [0, float("nan")])
+def test_one_wrong_element_is_noticed(name, planted):
+    case = (cases.EVERYDAY | cases.MODELS)[name](Tensors("cpu"), 1)
+    values = case.out.copy_(case.expected()).view(-1)
+    assert case.error() <= case.tolerance
+    values[(values.abs() - values.abs().mean()).abs().argmin()] = planted
+    assert not case.error() <= case.tolerance
+
+
+def test_a_wrong_result_of_an_inductor_kernel_is_noticed():
+    right = torch.tensor([1.0, 2.0, float("nan")])
+    launches = [SavedLaunch({}, (1,), (torch.tensor(got), 3), (right, 3)) for got in ([1.0, 2.0, 9.0], [1.0, 0.0, 9.0])]
+    assert [launch.error() <= launch.tolerance for launch in launches] == [True, False]

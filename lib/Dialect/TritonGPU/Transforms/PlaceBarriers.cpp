@@ -115,8 +115,8 @@ WalkResult checkEffectsAreDeclared(Operation *op) {
 
 struct PlaceBarriers : impl::PlaceBarriersPassBase<PlaceBarriers> {
   void runOnOperation() override {
-    if (failed(checkLayouts(getOperation())) ||
-        getOperation().walk(checkEffectsAreDeclared).wasInterrupted())
+    if (getOperation().walk(checkEffectsAreDeclared).wasInterrupted() ||
+        failed(checkLayouts(getOperation())))
       return signalPassFailure();
     for (FuncOp function : getOperation().getOps<FuncOp>())
       BarrierPlacer(function).visit(&function.getBody().front());
