@@ -377,7 +377,9 @@ AxisInfo AxisAnalysis::transfer(Operation *op, Type type) {
       .Case([&](arith::RemSIOp) { return divide(op, true, true); })
       .Case([&](arith::RemUIOp) { return divide(op, false, true); })
       .Case([&](arith::ShLIOp) {
-        return shiftFactor() ? scaled(in(0), *shiftFactor()) : ofOperands();
+        AxisInfo result = shiftFactor() ? scaled(in(0), *shiftFactor()) : ofOperands();
+        result.isIndex = false; // To shift bits out is no overflow.
+        return result;
       })
       .Case<arith::ShRUIOp, arith::ShRSIOp>([&](auto) {
         if (!shiftFactor())

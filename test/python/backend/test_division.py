@@ -27,9 +27,26 @@ def test_an_index_from_program_ids_gives_vectors_with_no_branch(simulator):
     assert "ld.global.v4" in ptx and not any(word in ptx for word in ("bra", "trap", "call"))
 
 
+@pytest.mark.parametrize(
+    "walk",
+    [
+        "for _ in range(n):\n  p += 16",
+        "while n > 0:\n  p += 16\n  n -= 1",
+        "if n > 0:\n  p += 32",
+        "for k in range(9):\n  if k == n:\n    break\n  p += 16",
+    ],
+)
+def test_such_pointers_keep_their_vectors_through_loops_and_branches(walk):
+    body = f"i = tl.program_id(0) * 512 + tl.arange(0, 512)\np = X + i % m\n{walk}\ntl.store(Out + i, tl.load(p))"
+    compiled = kernel_of("X, Out, m, n", body)[(2,)](dev(x := ints(80, -99, 99)), out := blank((1024,)), 48, 2)
+    same(out, x[32 + torch.arange(1024) % 48])
+    assert "ld.global.v4" in compiled.asm["ptx"]
+
+
 @pytest.mark.parametrize("a, b", [(-48, -1), (-16, -16), (48, 16), (-1024, 48)])
 def test_indices_that_a_valid_program_makes_negative(a, b):
     expressions = ["(pid // b * 512 + r) % 64", "(pid * a % 256 + r) % 256", "(pid * a // 2 * 16 + r) // 16"]
+    expressions.append("(((pid + 65535) << 16) + r) % 48")
     check_indices([*expressions, "(pid * a + r) % b", "(pid * a + r) % 256 // 32", "(a + r).to(tl.int64) % b"], a, b)
 
 

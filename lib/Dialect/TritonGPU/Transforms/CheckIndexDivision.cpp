@@ -1,6 +1,7 @@
 // The accesses get their own copy of what follows from a division, so that other users stay exact.
 
 #include "triton/Analysis/AxisInfo.h"
+#include "triton/Analysis/Joins.h"
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
 
 namespace mlir::triton::gpu {
@@ -32,6 +33,26 @@ Uses findAddressUses(FuncOp function) {
           uses.push_back(&use);
   });
   return uses;
+}
+
+/// The tiles of pointers that enter a loop's or a branch's variable, if a kernel can do nothing
+/// with a pointer but access it.
+Uses findJoinedPointers(FuncOp function) {
+  auto arePointers = [](Value tile) { return isa<PointerType>(getElementTypeOrSelf(tile)); };
+  Uses uses;
+  WalkResult walk = function.walk([&](Operation *op) {
+    for (OpOperand &use : op->getOpOperands()) {
+      if (!isTile(use.get().getType()) || !arePointers(use.get()))
+        continue;
+      if (!getJoinedValues(use).empty())
+        uses.push_back(&use);
+      else if (GlobalAccess::of(op) ? use.getOperandNumber() > 0
+                                    : !isPlain(op) || !arePointers(op->getResult(0)))
+        return WalkResult::interrupt();
+    }
+    return WalkResult::advance();
+  });
+  return walk.wasInterrupted() ? Uses() : uses;
 }
 
 llvm::SetVector<Operation *> findPlainSources(const Uses &uses) {
@@ -111,23 +132,31 @@ public:
     }
   }
 
-  void spoil(Operation *op) {
-    constexpr int64_t kNowhere = int64_t(1) << 56;
+  void spoil(OpOperand &use) {
+    Operation *op = use.getOwner();
     builder.setLoc(op->getLoc());
     builder.setInsertionPoint(op);
-    GlobalAccess access = *GlobalAccess::of(op);
-    Type wide = withElementType(access.pointer.getType(), builder.getI64Type());
-    Value overflowed = anyOf(op->getOperands());
-    Value away =
-        arith::SelectOp::create(builder, overflowed, number(wide, kNowhere), number(wide, 0));
-    auto spoiled = AddPtrOp::create(builder, access.pointer, away);
-    spoiled->setAttr(kCheckedAttr, builder.getUnitAttr());
-    op->setOperand(0, spoiled);
-    if (access.mask)
-      op->replaceUsesOfWith(access.mask, widen(access.mask, 0));
+    std::optional<GlobalAccess> access = GlobalAccess::of(op);
+    if (!access)
+      return use.set(sendAway(use.get(), overflows.at(use.get())));
+    if (!spoiled.insert(op).second)
+      return;
+    op->setOperand(0, sendAway(access->pointer, anyOf(op->getOperands())));
+    if (access->mask)
+      op->replaceUsesOfWith(access->mask, widen(access->mask, 0));
   }
 
 private:
+  Value sendAway(Value pointers, Value where) {
+    constexpr int64_t kNowhere = int64_t(1) << 56;
+    Type wide = withElementType(pointers.getType(), builder.getI64Type());
+    Value far = number(wide, kNowhere);
+    auto moved = AddPtrOp::create(builder, pointers,
+                                  arith::SelectOp::create(builder, where, far, number(wide, 0)));
+    moved->setAttr(kCheckedAttr, builder.getUnitAttr());
+    return moved;
+  }
+
   Value number(Type type, int64_t value) {
     Attribute element = builder.getIntegerAttr(getElementTypeOrSelf(type), value);
     return arith::ConstantOp::create(builder,
@@ -169,6 +198,7 @@ private:
 
   ImplicitLocOpBuilder builder;
   DenseMap<Value, Value> overflows, signs;
+  DenseSet<Operation *> spoiled;
 };
 
 /// The stored values that follow from `divisions`, if they can share the copy: nothing else needs
@@ -196,6 +226,7 @@ Uses findStoredValues(const Divisions &divisions, const Uses &addresses, const A
 /// For the dividends that only an overflow can make negative.
 void checkIndices(FuncOp function) {
   Uses uses = findAddressUses(function);
+  uses.append(findJoinedPointers(function));
   Divisions divisions = findDivisions(uses);
   if (divisions.empty())
     return;
@@ -206,9 +237,8 @@ void checkIndices(FuncOp function) {
   Spoiler spoiler(function);
   for (Operation *copy : copyForUses(function, divisions, uses, kCheckedAttr))
     spoiler.follow(copy);
-  for (Operation *access : llvm::SetVector<Operation *>(
-           llvm::from_range, llvm::map_range(uses, [](OpOperand *use) { return use->getOwner(); })))
-    spoiler.spoil(access);
+  for (OpOperand *use : uses)
+    spoiler.spoil(*use);
 }
 
 /// Whether every thread can compute any element of `tile`, in at most `steps` steps.
