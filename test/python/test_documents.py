@@ -3,7 +3,9 @@
 import re
 from pathlib import Path
 
-import pytest
+import torch
+
+from language.harness import define
 
 ROOT = Path(__file__).parents[2]
 
@@ -21,8 +23,16 @@ def test_readme(run_python, simulator):
 
 
 def test_pytorch_page(run_python):
-    pytest.importorskip("torch")
     run_python(python_of("pytorch.md"), TORCHINDUCTOR_COMPILE_THREADS="1")
+
+
+def test_the_architecture_shows_the_code_that_is_made(simulator):
+    kernel = define(python_of("architecture.md"))["total"].warmup(torch.float32, torch.float32, grid=(1,), num_warps=2)
+    made = " ".join(" ".join(kernel.asm[form] for form in ("ttir", "ttgir", "ptx")).split())
+    shown = re.findall(
+        r"(?s)```(?:mlir|ptx)\n(.*?)```", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    )
+    assert len(shown) == 3 and [line for line in "".join(shown).splitlines() if line not in made] == []
 
 
 def test_demo(run_python):
