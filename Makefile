@@ -39,7 +39,7 @@ test: build $(VENV)/.test build/upstream/.installed build/newest-cuda/.installed
 	$(BIN)/lit --succinct --verbose test/lit
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
 
-lint: quick-lint build  ## Check formatting, and run ruff, mypy and clang-tidy
+lint: quick-lint build  ## Check formatting, and run ruff, mypy, import-linter and clang-tidy
 	run-clang-tidy-22 -quiet -p $(BUILD) -j $(CMAKE_BUILD_PARALLEL_LEVEL) '^$(CURDIR)/(bin|lib|python)/'
 
 quick-lint: $(VENV)/.lint  ## The linters that need no build
@@ -48,6 +48,7 @@ quick-lint: $(VENV)/.lint  ## The linters that need no build
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache
 
 format: $(VENV)/.lint  ## Format every source file
 	$(call apt_install,$(LINT_PACKAGES))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from triton.backends.nvidia import toolkit
+from triton.targets import toolkit
 
 HERE = Path(__file__).resolve().parent
 FIXTURES = HERE.parent / "test" / "python"

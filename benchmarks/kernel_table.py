@@ -15,8 +15,8 @@ import machine_code
 import triton.sim
 from contenders import Contender
 from tables import Summary, pair, print_table
-from triton.backends.nvidia import toolkit
-from triton.compiler.code import disassemble
+from triton.targets import toolkit
+from triton.compiling.code import disassemble
 from triton.sim.occupancy import resident_programs
 from workloads import kernels
 from workloads.case import Case

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from triton.backends.nvidia import toolkit
+from triton.targets import toolkit
 
 _HMMA_PRODUCTS = 16 * 8 * 16
 

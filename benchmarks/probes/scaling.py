@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 
 from triton.backends.compiler import GPUTarget
-from triton.compiler import ASTSource, make_backend, native
+from triton.compiler import ASTSource, make_backend
+from triton.compiling import native
 
 from . import peak_megabytes, serve
 from .compile import load_module

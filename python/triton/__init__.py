@@ -2,32 +2,27 @@
 
 from typing import TYPE_CHECKING, Any
 
-__version__ = "3.6.0+nereid.1"
-
-from . import knobs, runtime
+from . import _moved, knobs
 from ._lazy import import_submodule
-from .errors import TritonError
-from .runtime import (
-    Config,
-    InterpreterError,
-    JITFunction,
-    KernelInterface,
-    MockTensor,
-    OutOfResources,
-    TensorWrapper,
-    autotune,
-    heuristics,
-    reinterpret,
-)
-from .runtime.allocation import set_allocator
-from .runtime.jit import constexpr_function, jit
-from .runtime.sizes import cdiv, next_power_of_2
+from ._package import VERSION
+from .arguments.wrappers import MockTensor, TensorWrapper, reinterpret
+from .devices.allocation import set_allocator
+from .errors import CompilationError, InterpreterError, OutOfResources, TritonError
+from .launching.async_compile import AsyncCompileMode, FutureKernel
+from .launching.jit import JITFunction, jit
+from .sizes import cdiv, next_power_of_2
+from .source.constexpr_function import constexpr_function
+from .source.kernel_function import KernelInterface
+from .tuning.autotuner import autotune
+from .tuning.config import Config
+from .tuning.derived_arguments import heuristics
 
 if TYPE_CHECKING:
-    from . import backends, compiler, language, sim, testing, tools
-    from .compiler import CompilationError, compile
+    from . import backends, compiler, language, runtime, sim, testing, tools
+    from .compiler import compile
     from .language import must_use_result
-    from .runtime.async_compile import AsyncCompileMode, FutureKernel
+
+__version__ = VERSION
 
 __all__ = [
     "AsyncCompileMode",
@@ -62,13 +57,9 @@ __all__ = [
 ]
 
 # These and the other subpackages are imported on first use, so that a program pays only for what it needs.
-_LAZY_NAMES = {
-    "AsyncCompileMode": "runtime.async_compile",
-    "CompilationError": "compiler",
-    "FutureKernel": "runtime.async_compile",
-    "compile": "compiler",
-    "must_use_result": "language",
-}
+_LAZY_NAMES = {"compile": "compiler", "must_use_result": "language"}
+
+_moved.keep_old_paths()
 
 
 def __getattr__(name: str) -> Any:

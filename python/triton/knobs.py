@@ -9,7 +9,10 @@ import importlib
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+if TYPE_CHECKING:
+    from .installation.programs import Tool
 
 T = TypeVar("T")
 G = TypeVar("G", bound="base_knobs")
@@ -230,11 +233,11 @@ class nvidia_knobs(base_knobs):
     dump_ptxas_log = _flag("TRITON_DUMP_PTXAS_LOG")
 
     @property
-    def ptxas(self) -> Any:
+    def ptxas(self) -> Tool:
         """The assembler that compiles will use, with its `path` and `version`."""
-        from .backends.nvidia import toolkit
+        from .installation.programs import Tool, newest_ptxas
 
-        return toolkit.Tool(toolkit.ptxas())
+        return Tool(newest_ptxas(self.ptxas_path, self.libcuda_path))
 
     @ptxas.setter
     def ptxas(self, path: str | None) -> None:

@@ -91,7 +91,7 @@ def cuda(request, stand_in_library, tmp_path, monkeypatch):
     cuda = stand_in_cuda.StandInCuda(library, getattr(request, "param", 80))
     monkeypatch.delenv("TRITON_SIMULATE", raising=False)
     # PyTorch's own CUDA, if it has one, knows nothing of these devices.
-    monkeypatch.setattr("triton.backends.nvidia.driver._torch_with_cuda", lambda: None)
+    monkeypatch.setattr("triton.devices.cuda._torch_with_cuda", lambda: None)
     with triton.knobs.nvidia.scope():
         triton.knobs.nvidia.libcuda_path = str(tmp_path)
         yield cuda

@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from triton import knobs
-from triton.backends.nvidia import toolkit
+from triton.installation import programs
+from triton.targets import toolkit
 
 
 class Instruction(NamedTuple):
@@ -87,7 +88,7 @@ def faults(sass):
 def assemblers():
     """The newest `ptxas` of each major release of CUDA, by its version; or the one in TRITON_PTXAS_PATH."""
     paths = (
-        [toolkit.ptxas()] if knobs.nvidia.ptxas_path else sorted(toolkit.installed("bin/ptxas"), key=toolkit.release)
+        [toolkit.ptxas()] if knobs.nvidia.ptxas_path else sorted(programs.installed("bin/ptxas"), key=programs.release)
     )
-    newest = {toolkit.release(path)[0]: path for path in paths if toolkit.release(path)}
-    return {toolkit.Tool(path).version: path for path in newest.values()}
+    newest = {programs.release(path)[0]: path for path in paths if programs.release(path)}
+    return {programs.Tool(path).version: path for path in newest.values()}

@@ -25,7 +25,7 @@ import set_aside
 import text_checks
 
 from triton import knobs
-from triton.backends.nvidia import ptxas
+from triton.targets import ptxas
 
 LANGUAGE = "core standard random block_pointer tuple annotations conversions compile_errors tensor_descriptor matmul"
 FILES = [f"language/test_{name}.py" for name in LANGUAGE.split()] + [

@@ -45,7 +45,7 @@ const Support &Support::get() {
   // Never freed, as the interpreter is gone by the time that destructors of statics run.
   static const Support *support = nullptr;
   if (!support) [[unlikely]] {
-    py::module_ module = py::module_::import("triton.runtime.launch_support");
+    py::module_ module = py::module_::import("triton.launching.support");
     support = new Support{.constexprType = module.attr("constexpr"),
                           .kindOf = module.attr("kind_of"),
                           .locate = module.attr("locate"),

@@ -21,7 +21,7 @@ enum class Kind : uint8_t {
   Unsupported,
 };
 
-/// The Python side of a launch, from `triton.runtime.launch_support`.
+/// The Python side of a launch, from `triton.launching.support`.
 struct Support {
   static const Support &get();
 

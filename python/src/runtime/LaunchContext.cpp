@@ -40,7 +40,7 @@ std::shared_ptr<const LaunchContext> LaunchContext::current() {
   do
     context->environment.push_back(*variable);
   while (*variable++);
-  context->object = py::module_::import("triton.runtime.context").attr("LaunchContext")();
+  context->object = py::module_::import("triton.devices.context").attr("LaunchContext")();
   context->currentDevice = context->object.attr("current_device");
   context->currentStream = context->object.attr("current_stream");
   context->launchWithHooks = context->object.attr("launch_with_hooks");

@@ -9,7 +9,7 @@
 
 namespace nereid::python {
 
-/// A `triton.runtime.context.LaunchContext`, made again after any setting or environment variable
+/// A `triton.devices.context.LaunchContext`, made again after any setting or environment variable
 /// has changed.
 struct LaunchContext {
   static std::shared_ptr<const LaunchContext> current();

@@ -1,12 +1,14 @@
-"""Targets, and the drivers that run kernels on them."""
+"""The paths under which programs import targets and drivers."""
 
+from types import ModuleType
 from typing import NamedTuple
 
-from .compiler import BaseBackend
-from .driver import DriverBase
-from .nvidia.compiler import CUDABackend
-from .nvidia.driver import CudaDriver
-from .simulator import TorchCpuDriver
+from .._lazy import import_submodule
+from ..devices.cuda import CudaDriver
+from ..devices.driver import DriverBase
+from ..devices.simulator import TorchCpuDriver
+from ..targets.backend import BaseBackend
+from ..targets.cuda_backend import CUDABackend
 
 __all__ = ["Backend", "BaseBackend", "DriverBase", "backends"]
 
@@ -18,3 +20,7 @@ class Backend(NamedTuple):
 
 #: PyTorch chooses a driver from here by these names.
 backends = {"nvidia": Backend(CUDABackend, CudaDriver), "cpu": Backend(CUDABackend, TorchCpuDriver)}
+
+
+def __getattr__(name: str) -> ModuleType:
+    return import_submodule(__name__, name)

@@ -1,74 +1,19 @@
-"""Mistakes in a kernel, reported at the user's line."""
+"""Names that programs import from here."""
 
-from __future__ import annotations
+from ..errors import (
+    CompilationError,
+    CompileTimeAssertionFailure,
+    SourceLine,
+    TritonError,
+    UnsupportedLanguageConstruct,
+    characters,
+)
 
-import linecache
-import os
-from collections.abc import Sequence
-from typing import Any, NamedTuple
-
-from ..errors import TritonError
-
-# A long chain, as after runaway recursion, is shown by this many calls at each end.
-_SHOWN_CALLS = 5
-
-
-class SourceLine(NamedTuple):
-    """A place in a kernel. `line` and `column` count from one; `text` is the line from the character at `margin` on."""
-
-    file: str
-    line: int
-    column: int
-    function: str
-    text: str
-    margin: int = 0
-
-    def __str__(self) -> str:
-        where = f"{self.file}:{self.line}:{self.column}" + (f", in {self.function}" if self.function else "")
-        code = self.text.strip()
-        if not code:
-            return where
-        before = self.text[: self.column - 1 - self.margin].lstrip()
-        padding = "".join(character if character == "\t" else " " for character in before)
-        return f"{where}\n    {code}\n    {padding}^"
-
-
-def characters(text: str, byte_count: int) -> int:
-    """How many characters the first bytes of `text` hold; Python's syntax trees count columns in bytes."""
-    return len(text.encode()[:byte_count].decode(errors="ignore"))
-
-
-class CompilationError(TritonError):
-    """A kernel cannot be compiled. `call_chain` leads from the kernel to the line at fault."""
-
-    def __init__(
-        self, src: str | None, node: Any, error_message: str | None = None, call_chain: Sequence[SourceLine] = ()
-    ) -> None:
-        self.src, self.node, self.error_message, self.call_chain = src, node, error_message, list(call_chain)
-        shown = list(map(str, call_chain))
-        if len(shown) > 2 * _SHOWN_CALLS + 1:
-            shown[_SHOWN_CALLS:-_SHOWN_CALLS] = [f"... {len(shown) - 2 * _SHOWN_CALLS} more calls ..."]
-        self.message = "\n".join([*shown, error_message or ""])
-        super().__init__(self.message)
-
-    @classmethod
-    def from_native(cls, error: Any) -> CompilationError:
-        """A `libtriton.UserError`, whose `call_chain` lists `(file, line, byte column)` innermost first."""
-        message, chain = str(error), []
-        for path, line, column in error.call_chain:
-            file = os.fsdecode(path)
-            message = message.removeprefix(f"{file}:{line}:{column}: ")
-            text = linecache.getline(file, line)
-            chain.append(SourceLine(file, line, characters(text, column - 1) + 1 if text else column, "", text))
-        return cls(None, None, message, chain[::-1])
-
-    def __reduce__(self) -> Any:
-        return type(self), (self.src, self.node, self.error_message, self.call_chain)
-
-
-class CompileTimeAssertionFailure(CompilationError):
-    """A `tl.static_assert` failed."""
-
-
-class UnsupportedLanguageConstruct(CompilationError):
-    """The kernel uses Python syntax that has no meaning on a GPU."""
+__all__ = [
+    "CompilationError",
+    "CompileTimeAssertionFailure",
+    "SourceLine",
+    "TritonError",
+    "UnsupportedLanguageConstruct",
+    "characters",
+]

@@ -37,7 +37,7 @@ class Tracer(Protocol):
 
 
 class Builder:
-    """Appends operations to the current block. User-written builtins receive it as `_semantic`."""
+    """Appends operations to the current block."""
 
     def __init__(self, native: Any, options: Any, target: Any, tracer: Tracer) -> None:
         self.native, self.options, self.target = native, options, target
@@ -52,15 +52,6 @@ class Builder:
         self._types: dict[Any, int] = {}
         self._attributes: dict[str, int] = {}
         self._constants: dict[tuple[int, Any], int] = {}
-
-    @property
-    def builder(self) -> Builder:
-        return self
-
-    def to_tensor(self, value: Any) -> Any:
-        from .promotion import to_tensor
-
-        return to_tensor(unwrap(value))
 
     def spend(self, ahead: int = 0) -> None:
         """Count one step, and refuse the kernel unless it can afford `ahead` more."""

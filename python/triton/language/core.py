@@ -3,7 +3,6 @@
 # ruff: noqa: F401, F403
 from typing import Any
 
-from . import *
 from .aggregates import aggregate as _aggregate
 from .builder import builtin, intrinsic, is_builtin
 from .builder import builtin as extern
@@ -14,6 +13,7 @@ from .dtypes import base_type, get_int_dtype, validate_block_shape
 from .external import extern_elementwise
 from .promotion import to_tensor as _to_tensor
 from .shapes import item
+from .vocabulary import *
 
 TRITON_BUILTIN = "__triton_builtin__"
 CONSTEXPR_0 = constexpr(0)

@@ -1,5 +1,16 @@
 """The class of the `_semantic` argument that user-written builtins receive."""
 
-from .builder import Builder as TritonSemantic
+from __future__ import annotations
 
-__all__ = ["TritonSemantic"]
+from .builder import Builder
+from .promotion import to_tensor
+from .tensors import tensor
+
+
+class TritonSemantic(Builder):
+    @property
+    def builder(self) -> TritonSemantic:
+        return self
+
+    def to_tensor(self, value: object) -> tensor:
+        return to_tensor(value)

@@ -13,7 +13,7 @@ def current_target() -> Any:
     builder = active.get(None)
     if builder is not None:
         return builder.target
-    from ..runtime import driver
+    from ..devices.active import driver
 
     return driver.active.get_current_target()
 

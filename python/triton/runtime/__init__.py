@@ -1,13 +1,12 @@
-"""Everything between a kernel's launch and the device."""
+"""The paths under which programs import launching and tuning."""
 
-from typing import Any
+from types import ModuleType
 
 from .._lazy import import_submodule
 from .autotuner import Autotuner, Config, Heuristics, autotune, heuristics
 from .driver import driver
 from .errors import InterpreterError, OutOfResources
-from .jit import JITFunction, KernelInterface
-from .wrappers import MockTensor, TensorWrapper, reinterpret
+from .jit import JITFunction, KernelInterface, MockTensor, TensorWrapper, reinterpret
 
 __all__ = [
     "Autotuner",
@@ -26,5 +25,5 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> ModuleType:
     return import_submodule(__name__, name)

@@ -1,5 +1,5 @@
 """The name under which other projects import `async_compile`."""
 
-from .async_compile import AsyncCompileMode, FutureKernel, active_mode
+from ..launching.async_compile import AsyncCompileMode, FutureKernel, active_mode
 
 __all__ = ["AsyncCompileMode", "FutureKernel", "active_mode"]

@@ -8,7 +8,7 @@ import runpy
 import sys
 
 from .. import knobs
-from ..backends.nvidia.architectures import parse_capability
+from ..targets.architectures import parse_capability
 from .counters import Listener, listeners_of_all_threads
 from .profile import Profile
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from itertools import compress, filterfalse
 from types import FrameType
 
-from ..runtime.memory import Storage, host_storage
+from ..arguments.storage import Storage, host_storage
 
 
 def _of_types(values: list[object], types: Collection[type]) -> list[object]:

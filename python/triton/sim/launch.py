@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._C import libruntime
-from ..runtime.memory import address_of, host_storage, is_tensor
+from ..arguments.memory import address_of, is_tensor
+from ..arguments.storage import host_storage
 from .counters import Counters
 
 _FLOAT_FORMATS = {2: "<e", 4: "<f", 8: "<d"}

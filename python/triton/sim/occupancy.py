@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..backends.nvidia.architectures import gpu
+from ..targets.architectures import gpu
 
 
 def resident_programs(capability: int, registers: int, shared_bytes: int, warps: int) -> int:

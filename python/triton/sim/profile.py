@@ -10,9 +10,9 @@ import threading
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ..backends.nvidia.architectures import gpu
-from ..backends.nvidia.ptxas import Assembler
-from ..runtime.errors import PTXASError
+from ..errors import PTXASError
+from ..targets.architectures import gpu
+from ..targets.ptxas import Assembler
 from .counters import Counters, Launch
 from .occupancy import resident_programs
 

@@ -46,7 +46,7 @@ def cuda_memcheck(**target_kwargs: Any) -> Callable[[Callable[..., Any]], Callab
     def decorate(test: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(test)
         def run(*args: Any, **kwargs: Any) -> Any:
-            from ..backends.nvidia.driver import CudaDriver
+            from ..devices.cuda import CudaDriver
 
             chosen = all(name in kwargs and kwargs[name] == value for name, value in target_kwargs.items())
             if not chosen or not CudaDriver.is_active() or "TRITON_UNDER_MEMCHECK" in os.environ:

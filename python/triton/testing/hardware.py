@@ -7,9 +7,9 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..backends.nvidia.architectures import gpu
-from ..runtime.context import launch_driver
-from ..runtime.type_names import canonicalize_dtype, get_primitive_bitwidth
+from ..arguments.type_names import canonicalize_dtype, get_primitive_bitwidth
+from ..devices.context import launch_driver
+from ..targets.architectures import gpu
 
 
 def _run_nvidia_smi(*arguments: str) -> str:

@@ -2,84 +2,11 @@
 
 from __future__ import annotations
 
-import functools
-import statistics
-import sys
-import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ..backends.simulator import SimulatorDriver
-from ..runtime.context import launch_driver
-
-_SUMMARIES: dict[str, Callable[[list[float]], Any]] = {
-    "min": min,
-    "max": max,
-    "mean": statistics.fmean,
-    "median": statistics.median,
-    "all": list,
-}
-#: The runs from which the length of one is estimated.
-_PROBES = 5
-_GRAPH_REPLAYS = 10
-
-
-def _quantile(ordered: list[float], fraction: float) -> float:
-    position = fraction * (len(ordered) - 1)
-    below = int(position)
-    above = min(below + 1, len(ordered) - 1)
-    return ordered[below] + (ordered[above] - ordered[below]) * (position - below)
-
-
-def _summary(quantiles: Sequence[float] | None, return_mode: str) -> Callable[[list[float]], Any]:
-    """Checks the request before any time is spent."""
-    if return_mode not in _SUMMARIES:
-        raise ValueError(f"return_mode is one of {', '.join(_SUMMARIES)}, not {return_mode!r}")
-    if quantiles is None:
-        return _SUMMARIES[return_mode]
-    if not all(0 <= fraction <= 1 for fraction in quantiles):
-        raise ValueError(f"quantiles lie between 0 and 1, unlike {list(quantiles)}")
-
-    def summarise(times: list[float]) -> float | list[float]:
-        values = [_quantile(sorted(times), fraction) for fraction in quantiles]
-        return values[0] if len(values) == 1 else values
-
-    return summarise
-
-
-def _drop_gradients(tensors: Iterable[Any] | None) -> None:
-    for tensor in tensors or ():
-        tensor.grad = None
-
-
-@functools.cache
-def _warn_of_simulator() -> None:
-    print("triton: these are times of the simulator on this CPU, and say nothing of a GPU.", file=sys.stderr)
-
-
-def _time_on_host(fn: Callable[[], Any], rep: float, grad_to_none: Iterable[Any] | None) -> list[float]:
-    _warn_of_simulator()
-    fn()
-    times: list[float] = []
-    deadline = time.perf_counter() + rep / 1e3
-    while not times or time.perf_counter() < deadline:
-        _drop_gradients(grad_to_none)
-        start = time.perf_counter()
-        fn()
-        times.append((time.perf_counter() - start) * 1e3)
-    return times
-
-
-def _time_on_gpu(cuda: Any, fn: Callable[[], Any], count: int, prepare: Callable[[], Any]) -> list[float]:
-    """Queues all runs before it waits, so that the GPU is never idle for want of the next launch."""
-    spans = [(cuda.Event(enable_timing=True), cuda.Event(enable_timing=True)) for _ in range(count)]
-    for start, end in spans:
-        prepare()
-        start.record()
-        fn()
-        end.record()
-    cuda.synchronize()
-    return [start.elapsed_time(end) for start, end in spans]
+from ..devices.context import launch_driver
+from ..devices.timing import time_graph, time_runs
 
 
 def do_bench(
@@ -98,27 +25,7 @@ def do_bench(
     :param quantiles: Return these quantiles, in place of what `return_mode` names.
     :param return_mode: "min", "max", "mean", "median" or "all".
     """
-    summarise = _summary(quantiles, return_mode)
-    active = launch_driver()
-    if isinstance(active, SimulatorDriver):
-        return summarise(_time_on_host(fn, rep, grad_to_none))
-    cuda, filler = active.get_device_interface(), active.get_empty_cache_for_benchmark()
-
-    def prepare() -> None:
-        _drop_gradients(grad_to_none)
-        active.clear_cache(filler)
-
-    def probe() -> None:
-        for _ in range(_PROBES):
-            prepare()
-            fn()
-
-    fn()
-    cuda.synchronize()
-    estimate = _time_on_gpu(cuda, probe, 1, lambda: None)[0] / _PROBES
-    for _ in range(max(int(warmup / estimate), 1)):
-        fn()
-    return summarise(_time_on_gpu(cuda, fn, max(int(rep / estimate), 1), prepare))
+    return time_runs(launch_driver(), fn, warmup, rep, grad_to_none, quantiles, return_mode)
 
 
 def do_bench_cudagraph(
@@ -129,23 +36,4 @@ def do_bench_cudagraph(
     return_mode: str = "mean",
 ) -> Any:
     """As `do_bench`, but replays a CUDA graph of many runs, which leaves out the host's share. L2 stays warm."""
-    summarise = _summary(quantiles, return_mode)
-    active = launch_driver()
-    if isinstance(active, SimulatorDriver):
-        return summarise(_time_on_host(fn, rep, grad_to_none))
-    cuda = active.get_device_interface()
-
-    def repeat(count: int) -> None:
-        for _ in range(count):
-            _drop_gradients(grad_to_none)
-            fn()
-
-    cuda.synchronize()
-    with cuda.stream(cuda.Stream()):  # The default stream cannot be captured.
-        fn()
-        estimate = _time_on_gpu(cuda, lambda: repeat(_PROBES), 1, lambda: None)[0] / _PROBES
-        count = max(int(rep / max(estimate, 1e-3)), 1)
-        graph = cuda.CUDAGraph()
-        with cuda.graph(graph):
-            repeat(count)
-        return summarise([total / count for total in _time_on_gpu(cuda, graph.replay, _GRAPH_REPLAYS, lambda: None)])
+    return time_graph(launch_driver(), fn, rep, grad_to_none, quantiles, return_mode)

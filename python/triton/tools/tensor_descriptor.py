@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..runtime import memory
-from ..runtime.type_names import canonicalize_dtype, element_size
+from ..arguments import memory
+from ..arguments.type_names import canonicalize_dtype, element_size
 
 _ALIGNMENT = 16
 

@@ -6,7 +6,8 @@ import torch
 import triton
 import triton.language as tl
 from backend.machine import build
-from triton.backends.nvidia import toolkit
+from triton.installation import programs
+from triton.targets import toolkit
 from workloads import cases
 from workloads.case import Tensors
 
@@ -22,7 +23,7 @@ def scatter_add(x, out):
 @pytest.mark.parametrize("capability", [100, 103, 110, 120, 121])
 @pytest.mark.parametrize("options", [{}, {"ptx_version": 84}, {"arch": "sm90", "num_ctas": 2}], ids=str)
 def test_each_has_its_own_target_and_bf16_atomics(capability, options):
-    if capability == 110 and toolkit.release(toolkit.ptxas()) < (13,):
+    if capability == 110 and programs.release(toolkit.ptxas()) < (13,):
         pytest.skip("sm_110 came with CUDA 13")
     compiled = build(scatter_add, capability, {"x": "*bf16", "out": "*bf16"}, {}, **options)
     assert f".target sm_{capability}a" in compiled.asm["ptx"] and ".cas." not in compiled.asm["ptx"]

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from triton._C import libtriton
-from triton.backends.nvidia import toolkit
+from triton.targets import toolkit
 
 TYPES = "i1 i8 i16 i32 i64 f8E5M2 f8E4M3FN f16 bf16 f32 f64 !tt.ptr<f32>".split()
 FIT_IN_HALF_A_REGISTER = "i8 i16 f8E5M2 f8E4M3FN f16 bf16".split()

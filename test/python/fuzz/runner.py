@@ -13,7 +13,7 @@ import torch
 
 import sass_checks
 import triton
-from triton.backends.nvidia import ptxas
+from triton.targets import ptxas
 from triton.backends.nvidia.driver import CudaDriver
 from triton.tools.tensor_descriptor import TensorDescriptor
 

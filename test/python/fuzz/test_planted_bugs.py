@@ -6,7 +6,8 @@ import pytest
 
 from fuzz import runner
 from fuzz.generator import generate
-from triton.compiler import ASTSource, native
+from triton.compiler import ASTSource
+from triton.compiling import native
 
 # What the compiler is made to write in place of what, and the sign of it.
 BUGS = {

@@ -9,7 +9,7 @@ import torch
 import triton
 import triton.language as tl
 from language.harness import blank, define, dev, ints, kernel_of, same, trace
-from triton.compiler.frontend import blocks
+from triton.frontend import blocks
 
 
 @triton.jit

@@ -16,7 +16,7 @@ PUBLIC_MODULES = """knobs errors backends.compiler backends.driver backends.nvid
     compiler.compiler compiler.errors language.core language.math language.random language.standard language.target_info
     language.extra.libdevice language.extra.cuda.libdevice runtime.autotuner runtime.cache runtime.driver runtime.errors
     runtime.interpreter runtime.jit tools.mxfp tools.tensor_descriptor""".split()
-PRIVATE_PACKAGES = ("triton._C", "triton.compiler.frontend")
+PRIVATE_PACKAGES = ("triton._C", "triton.frontend")
 
 
 def is_ours(value: Any) -> bool:

@@ -3,6 +3,7 @@
 Each folder here is named after a released commit, and was written by it.
 """
 
+import importlib
 import json
 import linecache
 import pickle
@@ -15,6 +16,7 @@ import torch
 import triton
 import triton.language as tl
 from released import names
+from triton._moved import MOVED
 from workloads import cases
 from workloads.case import Tensors
 
@@ -56,6 +58,10 @@ def kernels(monkeypatch):
 
 def test_every_name_is_still_offered(release):
     assert names.find_lost(json.loads((release / "names.json").read_text())) == []
+
+
+def test_an_old_path_gives_the_module_itself():
+    assert [old for old, new in MOVED.items() if importlib.import_module(old) is not importlib.import_module(new)] == []
 
 
 def test_a_lost_name_is_noticed():

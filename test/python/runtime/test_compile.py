@@ -14,7 +14,7 @@ import triton
 import triton.language as tl
 from triton import knobs
 from triton.backends.compiler import GPUTarget
-from triton.backends.nvidia import ptxas, toolkit
+from triton.targets import ptxas, toolkit
 from triton.compiler import ASTSource, CompiledKernel
 from triton.runtime.errors import PTXASError
 

@@ -36,7 +36,7 @@ def address(tensor):
 def pretend_pytorch(monkeypatch, device, stream):
     """The two functions of a CUDA build of PyTorch that launches call."""
     natives = SimpleNamespace(_cuda_getDevice=lambda: device, _cuda_getCurrentRawStream={device: stream}.__getitem__)
-    monkeypatch.setattr("triton.backends.nvidia.driver._torch_with_cuda", lambda: SimpleNamespace(_C=natives))
+    monkeypatch.setattr("triton.devices.cuda._torch_with_cuda", lambda: SimpleNamespace(_C=natives))
     knobs.refresh_knobs()
 
 
@@ -231,8 +231,8 @@ def test_a100_code_on_a_later_gpu(cuda, monkeypatch):
 @pytest.mark.parametrize("cuda", [90], indirect=True)
 def test_tensor_maps_and_scratch(cuda, tmp_path, monkeypatch):
     """The launcher's half of TMA, on PTX that has such parameters."""
-    from triton.compiler.slots import describe_slots
-    from triton.runtime.allocation import allocate_scratch
+    from triton.compiling.slots import describe_slots
+    from triton.devices.allocation import allocate_scratch
     from triton.tools.tensor_descriptor import TensorDescriptor
 
     sizes = ", ".join(f".param .u{bits} size{index}" for index, bits in enumerate((32, 32, 64, 64)))
@@ -243,7 +243,7 @@ def test_tensor_maps_and_scratch(cuda, tmp_path, monkeypatch):
     layout = {"swizzle": 3, "elem_size": 2, "elem_type": 6, "block_size": [16, 64]}
     slots = describe_slots({"n": "i32", "matrix": "tensordesc<fp16[16, 128]>"}, {}, [layout])
     scratch, requests = cuda.map(torch.zeros(1024, dtype=torch.int8)), []
-    monkeypatch.setattr("triton.runtime.allocation._allocator", lambda *request: requests.append(request) or scratch)
+    monkeypatch.setattr("triton.devices.allocation._allocator", lambda *request: requests.append(request) or scratch)
     function = device.load("put", "", cubin, 128, 0, False, False)
     run = libruntime.make_launcher(device, function, slots, lambda *at: allocate_scratch(128, 64, False, *at), None)
 

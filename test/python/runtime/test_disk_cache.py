@@ -14,7 +14,7 @@ import triton
 import triton.language as tl
 from triton import knobs
 from triton.backends.compiler import GPUTarget
-from triton.backends.nvidia import toolkit
+from triton.targets import toolkit
 from triton.compiler import ASTSource
 from triton.runtime.cache import FileCacheManager
 
@@ -45,7 +45,7 @@ def run(compiled, device):
 
 def test_key_covers_everything(tmp_path, monkeypatch):
     def key(src=None, capability=80, **options):
-        return triton.compiler.compiler.Compilation(src or source(), GPUTarget("cuda", capability, 32), options).key
+        return triton.compiling.compilation.Compilation(src or source(), GPUTarget("cuda", capability, 32), options).key
 
     keys = [key(), key(source(8)), key(source(7.0)), key(source(kind="*i64")), key(capability=86), key(capability=87)]
     keys += [key(source(attrs={(0,): [["tt.divisibility", 16]]})), key(num_warps=8), key(debug=True), key(maxnreg=64)]
@@ -59,7 +59,7 @@ def test_key_covers_everything(tmp_path, monkeypatch):
     for variable, value in [("TRITON_PTXAS_PATH", wrapper), ("TRITON_DISABLE_LINE_INFO", 1), ("PTXAS_OPTIONS", "-O1")]:
         monkeypatch.setenv(variable, str(value))
         keys.append(key())
-    monkeypatch.setattr("triton.compiler.compiler.triton_key", lambda: "another build")
+    monkeypatch.setattr("triton.compiling.compilation.triton_key", lambda: "another build")
     keys.append(key())
     assert len(set(keys)) == len(keys)
 

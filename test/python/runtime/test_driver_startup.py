@@ -8,7 +8,7 @@ import torch
 
 import triton
 import triton.language as tl
-from triton.backends.nvidia import toolkit
+from triton.installation import programs
 
 PREAMBLE = """
 import ctypes, os, sys, traceback
@@ -18,7 +18,7 @@ import triton, triton.backends, triton.backends.nvidia.driver
 import triton.language as tl
 from stand_in_cuda import StandInCuda
 
-triton.backends.nvidia.driver._torch_with_cuda = lambda: None
+triton.devices.cuda._torch_with_cuda = lambda: None
 cuda = StandInCuda(os.environ["TRITON_LIBCUDA_PATH"])
 is_active = triton.backends.backends["nvidia"].driver.is_active
 
@@ -95,7 +95,7 @@ def toolkits(tmp_path, monkeypatch):
     for release, path in paths.items():
         path.write_text(f"#!/bin/sh\necho 'Cuda compilation tools, release {release}, V{release}.7'\n")
         path.chmod(0o755)
-    monkeypatch.setattr(toolkit, "installed", lambda relative: list(map(str, paths.values())))
+    monkeypatch.setattr(programs, "installed", lambda relative: list(map(str, paths.values())))
 
 
 @pytest.mark.parametrize("driver, chosen", [(12020, "12.9"), (12090, "12.9"), (13000, "13.10"), (14010, "14.0")])
@@ -115,7 +115,7 @@ def put_once(cuda):
 @pytest.fixture
 def assemblers(monkeypatch):
     monkeypatch.delenv("TRITON_PTXAS_PATH", raising=False)
-    found = {toolkit.release(path)[0]: path for path in toolkit.installed("bin/ptxas")}
+    found = {programs.release(path)[0]: path for path in programs.installed("bin/ptxas")}
     return found if {12, 13} <= set(found) else pytest.skip("needs the ptxas of CUDA 12 and of CUDA 13")
 
 

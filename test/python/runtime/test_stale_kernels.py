@@ -262,5 +262,5 @@ class Tiling:
 def test_a_warm_launch_does_not_look_at_the_kernel_again(kind, monkeypatch):
     kernel = kernel_of("Out, S: tl.constexpr", "tl.store(Out, S.sizes[1])")
     assert result_of(kernel, kind((2, 3))) == 3
-    monkeypatch.delattr("triton.runtime.launch.Compilation")
+    monkeypatch.delattr("triton.launching.dispatch.Compilation")
     assert result_of(kernel, kind((2, 3))) == 3

@@ -1,1 +1,9 @@
-"""NVIDIA's GPUs: options, `ptxas` and the CUDA driver."""
+"""The paths under which programs import NVIDIA's back end."""
+
+from types import ModuleType
+
+from ..._lazy import import_submodule
+
+
+def __getattr__(name: str) -> ModuleType:
+    return import_submodule(__name__, name)

@@ -1,0 +1,1 @@
+"""Files that are found by a key, and the digests that keys are made of."""

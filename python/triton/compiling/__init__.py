@@ -1,0 +1,1 @@
+"""From a specialised function to its cubin, by way of the cache."""

@@ -1,0 +1,89 @@
+"""What `triton.compile` takes: a specialised `@triton.jit` function, or a file of saved IR."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING, Any
+
+from ..arguments.paths import Path
+from ..source.dependencies import digest
+from ..source.guards import Guard
+from ..targets.backend import GPUTarget
+from ..targets.options import CUDAOptions
+from .identity import Identity
+from .native import parse_ttir, read_text
+from .specialized import SpecializedFunction
+
+if TYPE_CHECKING:
+    pass
+
+
+class ASTSource(SpecializedFunction):
+    """A function with the type of each parameter, the values of the constant ones, and facts about the others.
+
+    `constexprs` and `attrs` are keyed by a parameter's name, its position, or an index path into a tuple.
+    """
+
+    ext = "ttir"
+    #: For a copy that PyTorch has pickled without its function's globals.
+    last_hash: str | None = None
+
+    def describe(self) -> tuple[str, list[Guard]]:
+        """A digest that differs if the kernel does, and guards that hold while it would stay the same.
+
+        To learn what opaque constants say, it traces for an A100.
+        """
+        identity = Identity(self, GPUTarget("cuda", 80, 32), CUDAOptions())
+        *_, key = identity.keys(may_replay=False)
+        return key, identity.readings.guards()
+
+    def hash(self) -> str:
+        if self.fn.__globals__ is not None or self.last_hash is None:
+            self.last_hash = self.describe()[0]
+        return self.last_hash
+
+    def parse_options(self) -> dict[str, Any]:
+        return {}
+
+
+_TTIR_SCALARS = {"f16": "fp16", "f32": "fp32", "f64": "fp64", "f8E4M3FN": "fp8e4nv", "f8E5M2": "fp8e5"}
+
+
+def _signature_type(ttir_type: str) -> str:
+    if pointer := re.fullmatch(r"!tt\.ptr<(\w+).*>", ttir_type):
+        return "*" + _signature_type(pointer[1])
+    if descriptor := re.match(r"!tt\.tensordesc<tensor<((?:\d+x)+)(\w+)", ttir_type):
+        return f"tensordesc<{_signature_type(descriptor[2])}{[int(size) for size in descriptor[1].split('x')[:-1]]}>"
+    return _TTIR_SCALARS.get(ttir_type, ttir_type)
+
+
+class IRSource:
+    """A file of TTIR, ours or upstream's. The kernel's parameters are the arguments of its public function."""
+
+    def __init__(self, path: str | os.PathLike[str], context: Any = None, backend: Any = None) -> None:
+        self.path = os.fspath(path)
+        self.ext = os.path.splitext(self.path)[1].removeprefix(".")
+        if self.ext != "ttir":
+            raise ValueError(f"cannot compile {self.path}: only .ttir files can be; `triton-opt` runs later stages")
+        self.src = read_text(self.path)
+        module = parse_ttir(self.src, self.path, context)
+        self.name: str = module.get_entry_func_name()
+        self.constants: dict[Path, Any] = {}
+        self.signature: dict[int, str] = {}
+        types = iter(module.get_entry_signature())
+        for index, kind in enumerate(map(_signature_type, types)):
+            self.signature[index] = kind
+            if kind.startswith("tensordesc"):  # Its shape and its strides follow it.
+                for _ in range(2 * (kind.count(",") + 1)):
+                    next(types, None)
+
+    def hash(self) -> str:
+        # The kernel's line information names the file.
+        return digest(repr((self.path, self.src)))
+
+    def parse_options(self) -> dict[str, Any]:
+        return {}
+
+    def make_ir(self, target: GPUTarget, options: Any, codegen_fns: Any, module_map: Any, context: Any) -> Any:
+        return parse_ttir(self.src, self.path, context)

@@ -1,0 +1,1 @@
+"""What this machine has of NVIDIA's: the toolkit's programs, and the driver's library."""

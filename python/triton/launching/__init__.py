@@ -1,0 +1,1 @@
+"""From a launch's arguments to the compiled kernel that runs on them."""

@@ -1,0 +1,147 @@
+"""`@triton.jit`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from ..source.kernel_function import KernelFunction, KernelInterface
+
+if TYPE_CHECKING:
+    from .dispatch import DeviceCache
+
+T = TypeVar("T")
+
+
+def _new_device_cache() -> DeviceCache:
+    from .dispatch import DeviceCache
+
+    return DeviceCache.for_active_device()
+
+
+class JITFunction(KernelFunction, KernelInterface[T]):
+    """A kernel, or a function that kernels call. It is compiled once for each specialisation of its arguments."""
+
+    def __init__(
+        self,
+        fn: Callable[..., Any],
+        version: Any = None,
+        do_not_specialize: Iterable[int | str] | None = None,
+        do_not_specialize_on_alignment: Iterable[int | str] | None = None,
+        debug: bool | None = None,
+        noinline: bool | None = None,
+        repr: Callable[[Any], str] | None = None,
+        launch_metadata: Callable[..., dict[str, Any]] | None = None,
+    ) -> None:
+        super().__init__(
+            fn, version, do_not_specialize, do_not_specialize_on_alignment, debug, noinline, repr, launch_metadata
+        )
+        self.pre_run_hooks: list[Callable[..., Any]] = []
+        #: The compiled specialisations, by device index.
+        self.device_caches: defaultdict[int, DeviceCache] = defaultdict(_new_device_cache)
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        from .dispatch import make_dispatcher, resolve
+
+        return make_dispatcher(self, self.pre_run_hooks, lambda *launch: resolve(self, self.device_caches, *launch))
+
+    def __getitem__(self, grid: Any) -> Callable[..., Any]:
+        # Subclasses and profilers replace `run`; only the original may be skipped.
+        if type(self).run is not _RUN or "run" in self.__dict__:
+            return super().__getitem__(grid)
+        return self._dispatcher(grid, False)
+
+    def run(self, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
+        """Launch, or with `warmup` only compile. Returns the `CompiledKernel`."""
+        return self._dispatcher(grid, warmup)(*args, **kwargs)
+
+    def add_pre_run_hook(self, hook: Callable[..., Any]) -> None:
+        """Call `hook` with the arguments of each launch, before it."""
+        if not callable(hook):
+            raise TypeError(f"a hook must be callable, and {hook!r} is not")
+        self.pre_run_hooks.append(hook)
+
+    def preload(self, specialization_data: str) -> Any:
+        """Compile the specialisation that a `jit_cache_hook` was told about, perhaps in another process."""
+        from .dispatch import preload
+
+        return preload(self, self.device_caches, specialization_data)
+
+    def is_gluon(self) -> bool:
+        return False
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        raise RuntimeError(
+            f"{self.__name__} is a @triton.jit function, which only a kernel can call; "
+            f"launch it as {self.__name__}[grid](...)"
+        )
+
+    def __repr__(self) -> str:
+        return f"JITFunction({self.module}:{self.__qualname__})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state["device_caches"] = defaultdict(_new_device_cache)
+        state.pop("_dispatcher", None)
+        return state
+
+
+_RUN = JITFunction.run
+JITFunction._own_attributes = frozenset(vars(JITFunction(_new_device_cache)))
+
+
+def run_inner(kernel: Any, grid: Any, warmup: bool) -> Callable[..., Any]:
+    """`kernel.run` for a decorator that wraps it, which spares a plain launch from repacking its arguments."""
+    if type(kernel) is JITFunction and not warmup:
+        return kernel[grid]
+    return partial(kernel.run, grid=grid, warmup=warmup)
+
+
+@overload
+def jit(fn: T) -> JITFunction[T]: ...
+
+
+@overload
+def jit(
+    *,
+    version: Any = None,
+    repr: Callable[[Any], str] | None = None,
+    launch_metadata: Callable[..., dict[str, Any]] | None = None,
+    do_not_specialize: Iterable[int | str] | None = None,
+    do_not_specialize_on_alignment: Iterable[int | str] | None = None,
+    debug: bool | None = None,
+    noinline: bool | None = None,
+) -> Callable[[T], JITFunction[T]]: ...
+
+
+def jit(
+    fn: Any = None,
+    *,
+    version: Any = None,
+    repr: Callable[[Any], str] | None = None,
+    launch_metadata: Callable[..., dict[str, Any]] | None = None,
+    do_not_specialize: Iterable[int | str] | None = None,
+    do_not_specialize_on_alignment: Iterable[int | str] | None = None,
+    debug: bool | None = None,
+    noinline: bool | None = None,
+) -> Any:
+    """Make `fn` a kernel, or a function that kernels call.
+
+    :param version: Stored, and otherwise unused.
+    :param repr: Returns the name of the compiled entry point.
+    :param launch_metadata: `(grid, metadata, args) -> dict`, whose items launch hooks receive.
+    :param do_not_specialize: Names or positions of parameters whose values never cause another compile.
+    :param do_not_specialize_on_alignment: The same, but only for divisibility by 16.
+    :param debug: Compile `tl.device_assert` and the overflow checks in.
+    :param noinline: A hint; functions are always inlined.
+    """
+
+    def decorate(fn: Callable[..., Any]) -> JITFunction[Any]:
+        return JITFunction(
+            fn, version, do_not_specialize, do_not_specialize_on_alignment, debug, noinline, repr, launch_metadata
+        )
+
+    return decorate if fn is None else decorate(fn)

@@ -1,0 +1,1 @@
+"""A kernel's source, and all else that tracing it reads."""

@@ -1,0 +1,1 @@
+"""The GPUs that code is made for: their options, and `ptxas`."""

@@ -1,0 +1,1 @@
+"""Decorators that choose some of a kernel's arguments at each launch."""
