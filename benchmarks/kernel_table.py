@@ -15,9 +15,9 @@ import machine_code
 import triton.sim
 from contenders import Contender
 from tables import Summary, pair, print_table
-from triton.targets import toolkit
 from triton.compiling.code import disassemble
 from triton.sim.occupancy import resident_programs
+from triton.targets import toolkit
 from workloads import kernels
 from workloads.case import Case
 

@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import ast
+
+    from ._C.libtriton import UserError
 
 # A long chain, as after runaway recursion, is shown by this many calls at each end.
 _SHOWN_CALLS = 5
@@ -85,7 +90,11 @@ class CompilationError(TritonError):
     """A kernel cannot be compiled. `call_chain` leads from the kernel to the line at fault."""
 
     def __init__(
-        self, src: str | None, node: Any, error_message: str | None = None, call_chain: Sequence[SourceLine] = ()
+        self,
+        src: str | None,
+        node: ast.AST | None,
+        error_message: str | None = None,
+        call_chain: Sequence[SourceLine] = (),
     ) -> None:
         self.src, self.node, self.error_message, self.call_chain = src, node, error_message, list(call_chain)
         shown = list(map(str, call_chain))
@@ -95,7 +104,7 @@ class CompilationError(TritonError):
         super().__init__(self.message)
 
     @classmethod
-    def from_native(cls, error: Any) -> CompilationError:
+    def from_native(cls, error: UserError) -> CompilationError:
         """A `libtriton.UserError`, whose `call_chain` lists `(file, line, byte column)` innermost first."""
         import linecache
 
@@ -107,7 +116,7 @@ class CompilationError(TritonError):
             chain.append(SourceLine(file, line, characters(text, column - 1) + 1 if text else column, "", text))
         return cls(None, None, message, chain[::-1])
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.src, self.node, self.error_message, self.call_chain)
 
 

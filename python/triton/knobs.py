@@ -48,7 +48,7 @@ class Setting(Generic[T]):
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, group: Any, owner: type | None = None) -> T:
+    def __get__(self, group: base_knobs | None, owner: type | None = None) -> T:
         if group is None:
             return self  # type: ignore[return-value]
         if self._name in group.__dict__:
@@ -57,14 +57,14 @@ class Setting(Generic[T]):
             return self._parse(text)
         return self._default(group) if callable(self._default) else self._default
 
-    def __set__(self, group: Any, value: T) -> None:
+    def __set__(self, group: base_knobs, value: T) -> None:
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
         group.__dict__[self._name] = value
         if propagate_env and (value is None or isinstance(value, str | int)):
             _write_variable(self.key, None if value is None else str(int(value) if isinstance(value, bool) else value))
 
-    def __delete__(self, group: Any) -> None:
+    def __delete__(self, group: base_knobs) -> None:
         group.__dict__.pop(self._name, None)
         refresh_knobs()
 
@@ -95,12 +95,12 @@ class HookChain:
         self.calls: list[Callable[..., Any]] = []
         self.reversed = reversed
 
-    def add(self, func: Callable[..., Any]) -> None:
+    def add(self, func: Callable[..., object]) -> None:
         if func not in self.calls:
             self.calls.append(func)
         refresh_knobs()
 
-    def remove(self, func: Callable[..., Any]) -> None:
+    def remove(self, func: Callable[..., object]) -> None:
         if func in self.calls:
             self.calls.remove(func)
         refresh_knobs()
@@ -108,7 +108,7 @@ class HookChain:
     def __bool__(self) -> bool:
         return bool(self.calls)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> None:
+    def __call__(self, *args: object, **kwargs: object) -> None:
         for call in self.calls[:: -1 if self.reversed else 1]:
             call(*args, **kwargs)
 
@@ -132,7 +132,7 @@ class CompileTimes(NamedTuple):
 class base_knobs:
     """A group of settings."""
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value)
         refresh_knobs()
 

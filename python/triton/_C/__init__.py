@@ -1,10 +1,10 @@
 """The native modules: `libtriton` compiles, and `libruntime` launches and simulates."""
 
-from typing import Any
+from types import ModuleType
 
 from .._lazy import import_submodule
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> ModuleType:
     # PyTorch reads `triton._C.libtriton` without importing it.
     return import_submodule(__name__, name)

@@ -10,18 +10,18 @@ from typing import Any
 _ARRAY_KINDS = {"b": "bool", "i": "int{}", "u": "uint{}", "f": "float{}"}
 
 
-def array_interface(value: Any) -> dict[str, Any] | None:
+def array_interface(value: object) -> dict[str, Any] | None:
     """NumPy's scalars have an interface too, but they are numbers."""
     if interface := getattr(value, "__cuda_array_interface__", None):
         return interface
     return getattr(value, "__array_interface__", None) if hasattr(type(value), "__len__") else None
 
 
-def is_tensor(value: Any) -> bool:
+def is_tensor(value: object) -> bool:
     return not isinstance(value, type) and (hasattr(value, "data_ptr") or array_interface(value) is not None)
 
 
-def address_of(tensor: Any) -> int:
+def address_of(tensor: object) -> int:
     if hasattr(tensor, "data_ptr"):
         return tensor.data_ptr()
     if (interface := array_interface(tensor)) is None:
@@ -29,7 +29,7 @@ def address_of(tensor: Any) -> int:
     return interface["data"][0]
 
 
-def dtype_of(tensor: Any) -> Any:
+def dtype_of(tensor: object) -> object:
     """Something hashable that `canonicalize_dtype` can name, if kernels have the type."""
     if (dtype := getattr(tensor, "dtype", None)) is not None:
         return dtype

@@ -9,7 +9,7 @@ from .type_names import element_size
 from .wrappers import TensorWrapper
 
 
-def producer_stream(tensor: Any) -> int | None:
+def producer_stream(tensor: object) -> int | None:
     """The stream whose work must end before a kernel touches an array of another CUDA library."""
     if isinstance(tensor, TensorWrapper):
         return producer_stream(tensor.base)

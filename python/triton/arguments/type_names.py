@@ -1,7 +1,13 @@
 """The names of types in kernel signatures: `i32`, `fp16`, `*fp32`, `*kfp32` (pointer to constant)."""
 
 import functools
+from collections.abc import Hashable, Sequence
 from typing import Any
+
+#: An argument's entry in a signature: the name of a type, or those of a tuple's members.
+Kind = str | Sequence["Kind"]
+#: What is known of an argument, as in `[["tt.divisibility", 16]]`.
+Facts = Sequence[Sequence[Any]]
 
 _ALIASES = {
     "u1": ("bool", "int1", "uint1", "i1"),
@@ -25,7 +31,7 @@ _ALIASES = {
 SCALAR_TYPES = {alias: name for name, aliases in _ALIASES.items() for alias in (name, *aliases)}
 
 
-def canonicalize_dtype(dtype: Any) -> str:
+def canonicalize_dtype(dtype: object) -> str:
     """The signature's name for a PyTorch, NumPy or Triton element type."""
     name = SCALAR_TYPES.get(str(dtype).rpartition(".")[2])
     if name is None:
@@ -33,16 +39,16 @@ def canonicalize_dtype(dtype: Any) -> str:
     return name
 
 
-def canonicalize_ptr_dtype(dtype: Any, is_const: bool) -> str:
+def canonicalize_ptr_dtype(dtype: object, is_const: bool) -> str:
     return ("*k" if is_const else "*") + canonicalize_dtype(dtype)
 
 
-def get_primitive_bitwidth(dtype: str) -> int:
+def get_primitive_bitwidth(dtype: object) -> int:
     name = canonicalize_dtype(dtype)
     return 8 if name.startswith("fp8") else int(name.lstrip("bfipu"))
 
 
-def element_size(dtype: Any) -> int:
+def element_size(dtype: object) -> int:
     """In bytes."""
     return max(get_primitive_bitwidth(dtype) // 8, 1)
 
@@ -52,12 +58,12 @@ class TypeName(str):
 
     dtype: Any
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[object, ...]:
         return str, (str(self),)
 
 
 @functools.cache
-def type_name(dtype: Any) -> TypeName:
+def type_name(dtype: Hashable) -> TypeName:
     name = TypeName(dtype)
     name.dtype = dtype
     return name

@@ -11,7 +11,7 @@ from .memory import address_of, is_tensor
 class TensorWrapper:
     """The memory of the tensor `base`, passed to kernels as elements of `dtype`."""
 
-    def __init__(self, base: Any, dtype: Any) -> None:
+    def __init__(self, base: Any, dtype: object) -> None:
         self.base = base
         self.dtype = dtype
         self.data = getattr(base, "data", None)
@@ -21,7 +21,7 @@ class TensorWrapper:
     def data_ptr(self) -> int:
         return address_of(self.base)
 
-    def stride(self, *args: int) -> Any:
+    def stride(self, *args: int) -> int | tuple[int, ...]:
         return self.base.stride(*args)
 
     def element_size(self) -> int:
@@ -30,7 +30,7 @@ class TensorWrapper:
     def cpu(self) -> TensorWrapper:
         return TensorWrapper(self.base.cpu(), self.dtype)
 
-    def to(self, device: Any) -> TensorWrapper:
+    def to(self, device: object) -> TensorWrapper:
         return TensorWrapper(self.base.to(device), self.dtype)
 
     def clone(self) -> TensorWrapper:
@@ -58,12 +58,12 @@ def reinterpret(tensor: Any, dtype: Any) -> Any:
 class MockTensor:
     """An aligned, contiguous tensor with no data, for compiling ahead of a launch with `warmup`."""
 
-    def __init__(self, dtype: Any, shape: Sequence[int] | None = None) -> None:
+    def __init__(self, dtype: object, shape: Sequence[int] | None = None) -> None:
         self.dtype = dtype
         self.shape = [1] if shape is None else shape
 
     @staticmethod
-    def wrap_dtype(arg: Any) -> Any:
+    def wrap_dtype(arg: object) -> object:
         """A tensor in place of a PyTorch dtype; anything else as it is."""
         return MockTensor(arg) if (type(arg).__module__, type(arg).__name__) == ("torch", "dtype") else arg
 

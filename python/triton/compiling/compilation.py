@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Container, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import knobs
 from ..cache import store
@@ -24,6 +24,9 @@ from .identity import Identity
 from .kernel import CompiledKernel
 from .sources import ASTSource, IRSource
 
+if TYPE_CHECKING:
+    from ..targets.options import CUDAOptions
+
 _OVERRIDABLE = (".ttir", ".ptx")
 
 
@@ -35,11 +38,13 @@ def make_backend(target: GPUTarget) -> CUDABackend:
     return CUDABackend(target)
 
 
-def _key_text(source_key: str, backend: CUDABackend, options: Any) -> str:
+def _key_text(source_key: str, backend: CUDABackend, options: CUDAOptions) -> str:
     return "-".join([triton_key(), source_key, backend.hash(), options.hash()])
 
 
-def get_cache_key(src: ASTSource | IRSource, backend: CUDABackend, backend_options: Any, env_vars: Any) -> str:
+def get_cache_key(
+    src: ASTSource | IRSource, backend: CUDABackend, backend_options: CUDAOptions, env_vars: Mapping[str, str]
+) -> str:
     """A string that changes with the source, the options, the target, the tools or `env_vars`."""
     *_, key = Identity(src, backend.target, backend_options).keys(False) if isinstance(src, ASTSource) else [src.hash()]
     return f"{_key_text(key, backend, backend_options)}-{sorted(dict(env_vars).items())}"
@@ -52,13 +57,13 @@ class Compilation:
         self,
         source: ASTSource | IRSource,
         target: GPUTarget,
-        options: Mapping[str, Any] | None,
+        options: Mapping[str, object] | None,
         loaded: Container[str] = (),
     ) -> None:
         """`loaded` has the keys of kernels that the caller holds already."""
         self.source = source
         self.target = target
-        self.given_options = {
+        self.given_options: dict[str, Any] = {
             name: value.value if isinstance(value, constexpr) else value
             for name, value in (options or {}).items()
             if name in OPTION_NAMES
@@ -180,8 +185,8 @@ class _Stopwatch:
 def compile(
     src: ASTSource | IRSource | str | os.PathLike[str],
     target: GPUTarget | None = None,
-    options: Mapping[str, Any] | None = None,
-    _env_vars: Any = None,
+    options: Mapping[str, object] | None = None,
+    _env_vars: object = None,
 ) -> CompiledKernel:
     """Compile a specialised function or a `.ttir` file. With a `target` this needs no GPU and starts no CUDA."""
     if isinstance(src, str | os.PathLike):

@@ -26,6 +26,7 @@ from . import native
 from .specialized import SpecializedFunction, traced_readings
 
 if TYPE_CHECKING:
+    from .._C.libtriton import ir
     from ..targets.backend import GPUTarget
     from ..targets.options import CUDAOptions
 
@@ -58,7 +59,7 @@ class Identity:
             self._trace(stored)
         yield self.key
 
-    def module(self) -> Any:
+    def module(self) -> ir.Module:
         """The TTIR for the last of `keys`."""
         if isinstance(self._traced, CompilationError):
             raise self._traced

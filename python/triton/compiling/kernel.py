@@ -32,7 +32,7 @@ class KernelMetadata(SimpleNamespace):
         return dict(vars(self))
 
 
-def _frozen(value: Any) -> Any:
+def _frozen(value: object) -> Any:
     """JSON has turned the tuples into lists."""
     return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
@@ -40,11 +40,11 @@ def _frozen(value: Any) -> Any:
 class LazyDict:
     """What a launch hook is told about a launch, worked out only if the hook calls `get`."""
 
-    def __init__(self, data: dict[str, Any]) -> None:
+    def __init__(self, data: dict[str, object]) -> None:
         self.data = data
         self.extras: list[tuple[Callable[..., dict[str, Any]], Sequence[Any]]] = []
 
-    def add(self, func: Callable[..., dict[str, Any]], args: Sequence[Any]) -> None:
+    def add(self, func: Callable[..., dict[str, object]], args: Sequence[object]) -> None:
         self.extras.append((func, args))
 
     def get(self) -> dict[str, Any]:
@@ -94,12 +94,12 @@ class CompiledKernel:
         self.run = self.launcher(context, context.current_device())
 
     @functools.cached_property
-    def run(self) -> Any:
+    def run(self) -> Callable[..., None]:
         """`run(x, y, z, stream, function, packed_metadata, launch_metadata, enter_hook, exit_hook, *args)`."""
         self._init_handles()
         return self.run
 
-    def launcher(self, context: LaunchContext, ordinal: int) -> Any:
+    def launcher(self, context: LaunchContext, ordinal: int) -> Callable[..., None]:
         device = context.open_device(ordinal)
         if self.module is None:
             self.module = {}
@@ -112,7 +112,7 @@ class CompiledKernel:
         self.function, launcher = self.module[device]
         return launcher
 
-    def _notify(self, hook: Any, function: Any) -> None:
+    def _notify(self, hook: Callable[..., object] | None, function: libruntime.Function | None) -> None:
         if hook:
             handles = (None, None) if function is None else (function.module_handle, function.handle)
             hook(*handles, self.name, self.metadata_group, self.hash)
@@ -126,7 +126,7 @@ class CompiledKernel:
             most_threads = limits["max_num_regs"] // registers_per_warp * 32
             raise OutOfResources(self.metadata.num_warps * 32, most_threads, "threads")
 
-    def _load(self, device: Any, simulated: bool) -> tuple[Any, Any]:
+    def _load(self, device: libruntime.Device, simulated: bool) -> tuple[libruntime.Function, Callable[..., None]]:
         metadata, ptx = self.metadata, self.asm["ptx"]
         try:
             function = device.load(
@@ -148,7 +148,7 @@ class CompiledKernel:
         failure = functools.partial(_driver_failure, self.name, ptx)
         return function, libruntime.make_launcher(device, function, slots, scratch, failure)
 
-    def launch_metadata(self, grid: Sequence[int], stream: int, *args: Any) -> LazyDict | None:
+    def launch_metadata(self, grid: Sequence[int], stream: int, *args: object) -> LazyDict | None:
         """What the launch hooks receive; None while there are none."""
         if not (knobs.runtime.launch_enter_hook or knobs.runtime.launch_exit_hook):
             return None
@@ -164,7 +164,7 @@ class CompiledKernel:
             raise ValueError(f"a grid has one to three sizes, not {len(grid)}")
         sizes = (*grid, 1, 1)[:3]
 
-        def launch(*args: Any, stream: int | None = None) -> None:
+        def launch(*args: object, stream: int | None = None) -> None:
             context = self._context()
             device = context.current_device()
             run = self.launcher(context, device)
@@ -179,7 +179,7 @@ class CompiledKernel:
 
         return launch
 
-    def _with_constants(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
+    def _with_constants(self, args: tuple[object, ...]) -> tuple[object, ...]:
         """Callers may leave out all of the `tl.constexpr` arguments."""
         kinds = self.src.signature.values()
         if len(args) != sum(kind != "constexpr" for kind in kinds):
@@ -187,7 +187,7 @@ class CompiledKernel:
         given = iter(args)
         return tuple(None if kind == "constexpr" else next(given) for kind in kinds)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         state = self.__dict__ | {"module": None, "function": None}
         state.pop("run", None)
         return state

@@ -11,6 +11,7 @@ from .. import knobs
 from ..errors import CompilationError
 
 if TYPE_CHECKING:
+    from .._C.libtriton import ir
     from ..targets.options import CUDAOptions
 
 
@@ -28,7 +29,7 @@ def _user_errors() -> Iterator[None]:
         raise CompilationError.from_native(error) from None
 
 
-def context() -> Any:
+def context() -> ir.Context:
     return _library().ir.context()
 
 
@@ -38,13 +39,13 @@ def read_text(path: str) -> str:
         return file.read(_library().ir.MOST_TEXT_BYTES + 1)
 
 
-def text_of(module: Any) -> str:
+def text_of(module: ir.Module) -> str:
     with _user_errors():
         module.verify()
     return str(module)
 
 
-def parse_ttir(text: str, file_name: str, ir_context: Any = None) -> Any:
+def parse_ttir(text: str, file_name: str, ir_context: ir.Context | None = None) -> ir.Module:
     with _user_errors():
         data = text.encode(errors="surrogateescape")
         return _library().ir.parse_module(data, ir_context or context(), file_name=os.fsencode(file_name))
@@ -65,7 +66,7 @@ def settings(options: CUDAOptions) -> dict[str, Any]:
     }
 
 
-def lower(module: Any, settings: dict[str, Any], *, texts: bool = False, dump: bool = False) -> dict[str, Any]:
+def lower(module: ir.Module, settings: dict[str, Any], *, texts: bool = False, dump: bool = False) -> dict[str, Any]:
     """From TTIR to PTX. Other threads run meanwhile."""
     with _user_errors():
         return _library().compile(

@@ -16,7 +16,7 @@ from .native import parse_ttir, read_text
 from .specialized import SpecializedFunction
 
 if TYPE_CHECKING:
-    pass
+    from .._C.libtriton import ir
 
 
 class ASTSource(SpecializedFunction):
@@ -43,7 +43,7 @@ class ASTSource(SpecializedFunction):
             self.last_hash = self.describe()[0]
         return self.last_hash
 
-    def parse_options(self) -> dict[str, Any]:
+    def parse_options(self) -> dict[str, object]:
         return {}
 
 
@@ -61,7 +61,7 @@ def _signature_type(ttir_type: str) -> str:
 class IRSource:
     """A file of TTIR, ours or upstream's. The kernel's parameters are the arguments of its public function."""
 
-    def __init__(self, path: str | os.PathLike[str], context: Any = None, backend: Any = None) -> None:
+    def __init__(self, path: str | os.PathLike[str], context: ir.Context | None = None, backend: object = None) -> None:
         self.path = os.fspath(path)
         self.ext = os.path.splitext(self.path)[1].removeprefix(".")
         if self.ext != "ttir":
@@ -82,8 +82,10 @@ class IRSource:
         # The kernel's line information names the file.
         return digest(repr((self.path, self.src)))
 
-    def parse_options(self) -> dict[str, Any]:
+    def parse_options(self) -> dict[str, object]:
         return {}
 
-    def make_ir(self, target: GPUTarget, options: Any, codegen_fns: Any, module_map: Any, context: Any) -> Any:
+    def make_ir(
+        self, target: GPUTarget, options: CUDAOptions, codegen_fns: object, module_map: object, context: ir.Context
+    ) -> ir.Module:
         return parse_ttir(self.src, self.path, context)

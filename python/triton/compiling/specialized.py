@@ -5,13 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextvars import ContextVar
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..arguments.paths import Path
+from ..arguments.type_names import Kind
 from ..source.dependencies import Describer, digest
 from ..source.kernel_function import KernelFunction
 from ..source.readings import Readings
 from ..targets.backend import GPUTarget
+
+if TYPE_CHECKING:
+    from .._C.libtriton import ir
+    from ..targets.options import CUDAOptions
 
 #: Where `make_ir`, whose parameters are fixed and which programs override, keeps what opaque objects say.
 traced_readings: ContextVar[Readings] = ContextVar("traced_readings")
@@ -23,7 +28,7 @@ class SpecializedFunction:
     def __init__(
         self,
         fn: KernelFunction,
-        signature: Mapping[str, Any],
+        signature: Mapping[str, Kind],
         constexprs: Mapping[Any, Any] | None = None,
         attrs: Mapping[Any, Any] | None = None,
     ) -> None:
@@ -67,7 +72,9 @@ class SpecializedFunction:
         del describer.guards[guards:]  # A launch compares its arguments by themselves.
         return f"{self.fn.hash} {text} {describer.describe_functions()}"
 
-    def make_ir(self, target: GPUTarget, options: Any, codegen_fns: Any, module_map: Any, context: Any) -> Any:
+    def make_ir(
+        self, target: GPUTarget, options: CUDAOptions, codegen_fns: object, module_map: object, context: ir.Context
+    ) -> ir.Module:
         """The TTIR module, as the front end emits it."""
         from ..frontend import Arguments, build_module
 

@@ -13,7 +13,7 @@ Allocator = Callable[[int, int, int | None], Any]
 class NullAllocator:
     """Stands for no allocator: scratch memory then comes from PyTorch, or from the host in the simulator."""
 
-    def __call__(self, size: int, alignment: int, stream: int | None) -> Any:
+    def __call__(self, size: int, alignment: int, stream: int | None) -> object:
         if (torch := sys.modules.get("torch")) is None:
             raise RuntimeError("this kernel needs scratch memory; give `triton.set_allocator` a function that makes it")
         return torch.empty(size, dtype=torch.int8, device="cuda")
@@ -41,7 +41,7 @@ def set_allocator(allocator: Allocator) -> None:
     _allocator = allocator
 
 
-def allocate_scratch(size_per_program: int, alignment: int, simulated: bool, programs: int, stream: int) -> Any:
+def allocate_scratch(size_per_program: int, alignment: int, simulated: bool, programs: int, stream: int) -> object:
     size = size_per_program * programs
     if simulated and isinstance(_allocator, NullAllocator):
         return _HostBuffer(size)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from .. import knobs
 from .._C import libruntime
@@ -24,7 +24,13 @@ def launch_driver() -> Any:
     return driver.default if isinstance(active, TorchCpuDriver) else active
 
 
-def launch_with_hooks(kernel: Any, run: Any, grid: Sequence[int], stream: int, args: Sequence[Any]) -> None:
+class Described(Protocol):
+    def launch_metadata(self, grid: Sequence[int], stream: int, *args: object) -> object: ...
+
+
+def launch_with_hooks(
+    kernel: Described, run: Callable[..., None], grid: Sequence[int], stream: int, args: Sequence[object]
+) -> None:
     hooks = knobs.runtime.launch_enter_hook, knobs.runtime.launch_exit_hook
     run(*grid, stream, None, None, kernel.launch_metadata(grid, stream, *args), *hooks, *args)
 

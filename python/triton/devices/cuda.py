@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import functools
 import sys
-from typing import Any
+from collections.abc import Callable
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from .. import knobs
 from ..targets.backend import GPUTarget
 from . import libcuda
 from .driver import DriverBase
+
+if TYPE_CHECKING:
+    import torch
+
+    from .._C.libruntime import CudaLibrary, Device
 
 #: The `CUdevice_attribute` of each property.
 _ATTRIBUTES = {
@@ -25,16 +32,16 @@ _CAPABILITY_ATTRIBUTES = 75, 76
 
 
 @functools.cache
-def _device(library: Any, ordinal: int) -> Any:
+def _device(library: CudaLibrary, ordinal: int) -> Device:
     return library.open_device(ordinal)
 
 
 @functools.cache
-def _attribute(library: Any, ordinal: int, attribute: int) -> int:
+def _attribute(library: CudaLibrary, ordinal: int, attribute: int) -> int:
     return library.device_attribute(ordinal, attribute)
 
 
-def _torch_with_cuda() -> Any:
+def _torch_with_cuda() -> ModuleType | None:
     """PyTorch, if it is imported and can use a GPU. Its CUDA runtime may need a later driver than we do."""
     torch = sys.modules.get("torch")
     count_devices = getattr(getattr(torch, "_C", None), "_cuda_getDeviceCount", None)
@@ -51,7 +58,7 @@ class CudaDriver(DriverBase):
     # Launches keep these two callables, so with PyTorch they are its own native functions.
 
     @property
-    def get_current_device(self) -> Any:
+    def get_current_device(self) -> Callable[[], int]:
         if torch := _torch_with_cuda():
             return torch._C._cuda_getDevice
         current_ordinal = libcuda.started().current_ordinal
@@ -67,7 +74,7 @@ class CudaDriver(DriverBase):
         return until_torch_is_imported
 
     @property
-    def get_current_stream(self) -> Any:
+    def get_current_stream(self) -> Callable[..., int]:
         torch = _torch_with_cuda()
         return torch._C._cuda_getCurrentRawStream if torch else lambda device=None: 0
 
@@ -76,19 +83,19 @@ class CudaDriver(DriverBase):
 
         torch.cuda.set_device(device)
 
-    def _ordinal(self, device: Any) -> int:
+    def _ordinal(self, device: int | torch.device | None) -> int:
         index = getattr(device, "index", device)
         return self.get_current_device() if index is None else index
 
-    def get_device_capability(self, device: Any = None) -> tuple[int, int]:
+    def get_device_capability(self, device: int | torch.device | None = None) -> tuple[int, int]:
         library, ordinal = libcuda.started(), self._ordinal(device)
         major, minor = (_attribute(library, ordinal, number) for number in _CAPABILITY_ATTRIBUTES)
         return major, minor
 
-    def get_device_name(self, device: Any = None) -> str:
+    def get_device_name(self, device: int | torch.device | None = None) -> str:
         return libcuda.started().device_name(self._ordinal(device))
 
-    def get_device_properties(self, device: Any = None) -> dict[str, int]:
+    def get_device_properties(self, device: int | torch.device | None = None) -> dict[str, int]:
         library, ordinal = libcuda.started(), self._ordinal(device)
         return {name: _attribute(library, ordinal, number) for name, number in _ATTRIBUTES.items()}
 
@@ -96,24 +103,24 @@ class CudaDriver(DriverBase):
         major, minor = self.get_device_capability()
         return GPUTarget("cuda", 10 * major + minor, 32)
 
-    def get_active_torch_device(self) -> Any:
+    def get_active_torch_device(self) -> torch.device:
         import torch
 
         return torch.device("cuda", self.get_current_device())
 
-    def get_device_interface(self) -> Any:
+    def get_device_interface(self) -> ModuleType:
         import torch
 
         return torch.cuda
 
-    def get_empty_cache_for_benchmark(self) -> Any:
+    def get_empty_cache_for_benchmark(self) -> torch.Tensor:
         """A buffer that is larger than any GPU's L2 cache, for `clear_cache`."""
         import torch
 
         return torch.empty(2**26, dtype=torch.int32, device="cuda")
 
-    def clear_cache(self, cache: Any) -> None:
+    def clear_cache(self, cache: torch.Tensor) -> None:
         cache.zero_()
 
-    def open_device(self, device: int) -> Any:
+    def open_device(self, device: int) -> Device:
         return _device(libcuda.started(), device)

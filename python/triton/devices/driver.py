@@ -5,9 +5,12 @@ from __future__ import annotations
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..targets.backend import GPUTarget
+
+if TYPE_CHECKING:
+    import torch
 
 
 class DriverBase(ABC):
@@ -29,10 +32,10 @@ class DriverBase(ABC):
     def get_current_target(self) -> GPUTarget: ...
 
     @abstractmethod
-    def get_active_torch_device(self) -> Any:
+    def get_active_torch_device(self) -> torch.device:
         """The `torch.device` on which a kernel's tensors must be."""
 
-    def get_benchmarker(self) -> Callable[..., Any]:
+    def get_benchmarker(self) -> Callable[..., float | list[float]]:
         """`triton.testing.do_bench`, on this driver's device."""
         from .timing import time_runs
 

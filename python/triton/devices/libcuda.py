@@ -7,10 +7,13 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import knobs
 from ..installation.driver_library import library_file, load
+
+if TYPE_CHECKING:
+    from .._C.libruntime import CudaLibrary
 
 #: One of these exists where a process can reach a GPU: on Linux, under WSL, on a Jetson.
 _DEVICE_FILES = ("/dev/nvidiactl", "/dev/dxg", "/dev/nvmap")
@@ -44,7 +47,7 @@ def uses_gpu() -> bool:
     return not is_simulator_requested() and not why_unavailable()
 
 
-def try_to_start() -> tuple[Any, str]:
+def try_to_start() -> tuple[CudaLibrary | None, str]:
     """The started library, or None and the reason, which `why_unavailable` gives from then on."""
     from .._C import libruntime
 
@@ -65,7 +68,7 @@ def try_to_start() -> tuple[Any, str]:
     return _started[chosen]
 
 
-def started() -> Any:
+def started() -> CudaLibrary:
     library, reason = try_to_start()
     if library is None:
         raise RuntimeError(f"there is no GPU ({reason}); TRITON_SIMULATE=sm_80 runs kernels in the simulator")

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import functools
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..targets.architectures import gpu, simulated_capability
 from ..targets.backend import GPUTarget
 from .driver import DriverBase
 from .libcuda import is_simulator_requested, uses_gpu, why_unavailable
 
+if TYPE_CHECKING:
+    import torch
+
+    from .._C.libruntime import Device
+
 
 @functools.cache
-def _device() -> Any:
+def _device() -> Device:
     from .._C import libruntime
 
     return libruntime.simulator_device()
@@ -40,7 +45,7 @@ class SimulatorDriver(DriverBase):
     def get_current_target(self) -> GPUTarget:
         return GPUTarget("cuda", simulated_capability(), 32)
 
-    def get_active_torch_device(self) -> Any:
+    def get_active_torch_device(self) -> torch.device:
         import torch
 
         return torch.device("cpu")
@@ -58,7 +63,7 @@ class SimulatorDriver(DriverBase):
         capability = simulated_capability()
         return f"the PTX simulator as sm_{capability} ({gpu(capability).card.name})"
 
-    def get_device_properties(self, device: Any = None) -> dict[str, int]:
+    def get_device_properties(self, device: object = None) -> dict[str, int]:
         simulated = gpu(simulated_capability())
         return {
             "max_shared_mem": simulated.max_shared_bytes,
@@ -70,7 +75,7 @@ class SimulatorDriver(DriverBase):
             "warpSize": 32,
         }
 
-    def open_device(self, device: int) -> Any:
+    def open_device(self, device: int) -> Device:
         if not is_simulator_requested() and self.is_active():
             _give_notice()
         return _device()
@@ -83,5 +88,5 @@ class TorchCpuDriver(SimulatorDriver):
     def is_active(cls) -> bool:
         return False
 
-    def open_device(self, device: int) -> Any:
+    def open_device(self, device: int) -> Device:
         return _device()

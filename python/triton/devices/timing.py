@@ -7,7 +7,11 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import torch
 
 _SUMMARIES: dict[str, Callable[[list[float]], Any]] = {
     "min": min,
@@ -28,7 +32,7 @@ def _quantile(ordered: list[float], fraction: float) -> float:
     return ordered[below] + (ordered[above] - ordered[below]) * (position - below)
 
 
-def _summary(quantiles: Sequence[float] | None, return_mode: str) -> Callable[[list[float]], Any]:
+def _summary(quantiles: Sequence[float] | None, return_mode: str) -> Callable[[list[float]], float | list[float]]:
     """Checks the request before any time is spent."""
     if return_mode not in _SUMMARIES:
         raise ValueError(f"return_mode is one of {', '.join(_SUMMARIES)}, not {return_mode!r}")
@@ -44,7 +48,7 @@ def _summary(quantiles: Sequence[float] | None, return_mode: str) -> Callable[[l
     return summarise
 
 
-def _drop_gradients(tensors: Iterable[Any] | None) -> None:
+def _drop_gradients(tensors: Iterable[torch.Tensor] | None) -> None:
     for tensor in tensors or ():
         tensor.grad = None
 
@@ -54,7 +58,7 @@ def _warn_of_simulator() -> None:
     print("triton: these are times of the simulator on this CPU, and say nothing of a GPU.", file=sys.stderr)
 
 
-def _time_on_host(fn: Callable[[], Any], rep: float, grad_to_none: Iterable[Any] | None) -> list[float]:
+def _time_on_host(fn: Callable[[], object], rep: float, grad_to_none: Iterable[torch.Tensor] | None) -> list[float]:
     _warn_of_simulator()
     fn()
     times: list[float] = []
@@ -67,7 +71,7 @@ def _time_on_host(fn: Callable[[], Any], rep: float, grad_to_none: Iterable[Any]
     return times
 
 
-def _time_on_gpu(cuda: Any, fn: Callable[[], Any], count: int, prepare: Callable[[], Any]) -> list[float]:
+def _time_on_gpu(cuda: ModuleType, fn: Callable[[], object], count: int, prepare: Callable[[], object]) -> list[float]:
     """Queues all runs before it waits, so that the GPU is never idle for want of the next launch."""
     spans = [(cuda.Event(enable_timing=True), cuda.Event(enable_timing=True)) for _ in range(count)]
     for start, end in spans:
@@ -81,13 +85,13 @@ def _time_on_gpu(cuda: Any, fn: Callable[[], Any], count: int, prepare: Callable
 
 def time_runs(
     active: Any,
-    fn: Callable[[], Any],
+    fn: Callable[[], object],
     warmup: float = 25,
     rep: float = 100,
-    grad_to_none: Iterable[Any] | None = None,
+    grad_to_none: Iterable[torch.Tensor] | None = None,
     quantiles: Sequence[float] | None = None,
     return_mode: str = "mean",
-) -> Any:
+) -> float | list[float]:
     summarise = _summary(quantiles, return_mode)
     if active.is_simulated:
         return summarise(_time_on_host(fn, rep, grad_to_none))
@@ -112,12 +116,12 @@ def time_runs(
 
 def time_graph(
     active: Any,
-    fn: Callable[[], Any],
+    fn: Callable[[], object],
     rep: float,
-    grad_to_none: Iterable[Any] | None,
+    grad_to_none: Iterable[torch.Tensor] | None,
     quantiles: Sequence[float] | None,
     return_mode: str,
-) -> Any:
+) -> float | list[float]:
     summarise = _summary(quantiles, return_mode)
     if active.is_simulated:
         return summarise(_time_on_host(fn, rep, grad_to_none))

@@ -21,15 +21,15 @@ def readings() -> Readings:
     return current().tracer.readings  # type: ignore[attr-defined]
 
 
-def ask(function: Callable[..., Any], *args: Any) -> Any:
+def ask(function: Callable[..., Any], *args: object) -> Any:
     return readings().call(function, args, {})
 
 
-def is_true(value: Any) -> bool:
+def is_true(value: object) -> bool:
     return bool(value) if type(value) in (bool, int, Tuple) else ask(bool, value)
 
 
-def is_surely_true(condition: Any) -> bool:
+def is_surely_true(condition: object) -> bool:
     return not isinstance(known(condition), tensor) and is_true(condition)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import types
-from typing import Any
 
 from ..language.constants import Tuple, is_aggregate, shown, type_of, unwrap
 from ..language.promotion import to_tensor
@@ -20,17 +19,17 @@ def suggestion(name: str, candidates: list[str]) -> str:
     return "".join(f"; did you mean {match!r}?" for match in difflib.get_close_matches(name, candidates, 1, 0.75))
 
 
-def attribute(owner: Any, name: str) -> Any:
+def attribute(owner: object, name: str) -> object:
     value = readings().attribute(owner, name)
     if value is MISSING:
         return _implied_attribute(owner, name)
     if isinstance(value, KernelFunction) and is_aggregate(owner):
         if any(vars(base).get(name) is value for base in type(owner).__mro__):
-            return types.MethodType(value, owner)
+            return types.MethodType(value, owner)  # type: ignore[arg-type]
     return unwrap(value)
 
 
-def _implied_attribute(owner: Any, name: str) -> Any:
+def _implied_attribute(owner: object, name: str) -> object:
     """Compile-time values are bare here, yet have the attributes of a `tl.constexpr`; numbers have a tensor's too."""
     if not isinstance(owner, types.ModuleType):
         if name == "type":

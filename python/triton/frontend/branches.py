@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ..language.casts import convert
 from ..language.dtypes import int1
@@ -16,6 +16,7 @@ from .frame import BROKE, FLAGS, JUMPED, RESULT, RETURNED, UNDECIDED, Frame, Und
 from .structure import as_variable, describe, loosen, map_tensors, matches, zip_tensors
 
 Action = Callable[[], Any]
+T = TypeVar("T")
 
 _CHOICE = "<choice>"  # The value of a conditional expression.
 _UNBOUND = Undefined("was never assigned")
@@ -26,7 +27,7 @@ class _Arm(NamedTuple):
     names: dict[str, Any]
 
 
-def truth(frame: Frame, node: ast.expr, value: Any) -> bool | tensor:
+def truth(frame: Frame, node: ast.expr, value: object) -> bool | tensor:
     """The truth of a condition: a Python bool if it is known, else a boolean scalar."""
     frame.builder.node = node
     if not isinstance(value, tensor):
@@ -50,7 +51,7 @@ def unless(frame: Frame, flag: tensor, action: Action) -> None:
     Branch(frame, flag, skip, proceed).merge()
 
 
-def choose(frame: Frame, condition: tensor, if_true: Action, if_false: Action) -> Any:
+def choose(frame: Frame, condition: tensor, if_true: Action, if_false: Action) -> object:
     """The value of one of two expressions, of which only the chosen one runs."""
 
     def keep(action: Action) -> Action:
@@ -65,7 +66,7 @@ def choose(frame: Frame, condition: tensor, if_true: Action, if_false: Action) -
 
 
 @handles(ast.IfExp)
-def _conditional_expression(frame: Frame, node: ast.IfExp) -> Any:
+def _conditional_expression(frame: Frame, node: ast.IfExp) -> object:
     condition = truth(frame, node.test, known(frame.visit(node.test)))
     if not isinstance(condition, tensor):
         return frame.visit(node.body if condition else node.orelse)
@@ -118,7 +119,7 @@ class Branch:
         for index, result in enumerate(results):
             result[2].handle = first + index
 
-    def _merge_variable(self, name: str) -> Any:
+    def _merge_variable(self, name: str) -> object:
         values = [arm.names.get(name, _UNBOUND) for arm in self.arms]
         unread = [self._is_unread(arm.names, name) for arm in self.arms]
         if values[0] is values[1]:
@@ -144,7 +145,7 @@ class Branch:
         return conflict
 
     @staticmethod
-    def _is_unread(names: dict[str, Any], name: str) -> bool:
+    def _is_unread(names: dict[str, object], name: str) -> bool:
         """Whether nothing after the branch can read the value that `name` has at the end of an arm."""
         if name == UNDECIDED:
             return False
@@ -152,10 +153,10 @@ class Branch:
             return True
         return name not in names if name == RESULT else names[RETURNED] is TRUE and name not in FLAGS
 
-    def _only_from(self, index: int, value: Any) -> Any:
+    def _only_from(self, index: int, value: object) -> object:
         return map_tensors(value, partial(self._join_with_poison, index))
 
-    def _conflict(self, name: str, values: list[Any]) -> Undefined:
+    def _conflict(self, name: str, values: list[object]) -> Undefined:
         """Say why two values cannot be merged. If they are results, that is an error at once."""
         line = self.frame.line_of(self.node)
         if undefined := [value for value in values if type(value) is Undefined]:
@@ -169,7 +170,7 @@ class Branch:
             raise TypeError(f"the value is {types}; both need one type")
         return Undefined(f"is {types}; give both one type with .to(...) or tl.full")
 
-    def _in_arm(self, index: int, function: Callable[[Any], Any], value: Any) -> Any:
+    def _in_arm(self, index: int, function: Callable[[T], T], value: T) -> T:
         with self.frame.builder.inside(self.arms[index].block):
             return function(value)
 

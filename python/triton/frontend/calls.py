@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import types
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from .. import knobs
 from ..errors import CompilationError, CompileTimeAssertionFailure, UnsupportedLanguageConstruct
@@ -37,7 +38,7 @@ class Tracer:
     def __init__(self, trace: Trace) -> None:
         self.trace, self.readings = trace, trace.readings
 
-    def call(self, function: Any, args: Sequence[Any]) -> Any:
+    def call(self, function: object, args: Sequence[object]) -> object:
         return call(self.trace.frame, function, args, {})
 
     def warn(self, message: str) -> None:
@@ -46,9 +47,9 @@ class Tracer:
         warnings.warn_explicit(message, UserWarning, place.file, place.line, registry=registry)
 
 
-def call(frame: Frame, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+def call(frame: Frame, function: object, args: Sequence[object], kwargs: dict[str, object]) -> object:
     readings = frame.trace.readings
-    if hasattr(function, "__triton_intrinsic__"):
+    if hasattr(function, "__triton_intrinsic__") and callable(function):
         if function not in ASKING_BUILTINS:
             readings.escape(function, args, *kwargs.values())
         return function(*args, **kwargs)
@@ -70,19 +71,26 @@ def call(frame: Frame, function: Any, args: Sequence[Any], kwargs: dict[str, Any
 
 
 def _call_python(
-    frame: Frame, function: Any, args: Sequence[Any], kwargs: dict[str, Any], form: Callable[[Any], Any], **context: Any
-) -> Any:
+    frame: Frame,
+    function: Callable[..., object],
+    args: Sequence[object],
+    kwargs: dict[str, object],
+    form: Callable[[object], object],
+    **context: object,
+) -> object:
     """Call a function that runs at compile time, with each argument in the `form` that it expects."""
     keywords = {name: form(value) for name, value in kwargs.items()} | context
     return unwrap(frame.trace.readings.call(function, tuple(map(form, args)), keywords))
 
 
-def to_python(value: Any) -> Any:
+def to_python(value: object) -> object:
     """`value` as plain Python code expects it, with a number for each tensor whose value is known."""
     return Tuple(map(to_python, value)) if type(value) is Tuple else known(value)
 
 
-def _call_builtin(frame: Frame, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+def _call_builtin(
+    frame: Frame, function: Callable[..., object], args: Sequence[object], kwargs: dict[str, object]
+) -> object:
     """Call Python code that was written against the wrapped form of values."""
     import inspect
 
@@ -94,7 +102,7 @@ def _call_builtin(frame: Frame, function: Any, args: Sequence[Any], kwargs: dict
     return _call_python(frame, function, args, kwargs, wrap, **context)
 
 
-def _construct(frame: Frame, kind: type, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+def _construct(frame: Frame, kind: type, args: Sequence[object], kwargs: dict[str, object]) -> object:
     if kind is constexpr:
         return unwrap(constexpr(*map(known, args), **kwargs))
     if hasattr(kind, "__triton_aggregate__") and not issubclass(kind, base_value):
@@ -104,7 +112,7 @@ def _construct(frame: Frame, kind: type, args: Sequence[Any], kwargs: dict[str, 
         call(frame, instance.__init__, args, kwargs)
         return instance
     if kind is Tuple:
-        return unwrap(Tuple(*map(members_of, args), **kwargs))
+        return unwrap(Tuple(*map(members_of, args), **kwargs))  # type: ignore[arg-type]
     if is_plain_record(kind):
         return unwrap(kind(*args, **kwargs))
     if issubclass(kind, (tuple, base_value)):
@@ -112,9 +120,9 @@ def _construct(frame: Frame, kind: type, args: Sequence[Any], kwargs: dict[str, 
     return _call_python(frame, kind, args, kwargs, to_python)
 
 
-def _bind(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+def _bind(function: KernelFunction, args: Sequence[object], kwargs: dict[str, object]) -> dict[str, object]:
     names = function.arg_names
-    if not kwargs and len(args) == len(names) and function.parse().body[0].args.vararg is None:
+    if not kwargs and len(args) == len(names) and cast(ast.FunctionDef, function.parse().body[0]).args.vararg is None:
         return dict(zip(names, args, strict=True))
     try:
         bound = function.signature.bind(*args, **kwargs)
@@ -124,7 +132,7 @@ def _bind(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[st
     return {name: unwrap(value) for name, value in bound.arguments.items()}
 
 
-def inline(function: Any, builder: Builder, trace: Trace, variables: dict[str, Any]) -> Any:
+def inline(function: KernelFunction, builder: Builder, trace: Trace, variables: dict[str, object]) -> object:
     """Trace the body of a jit function at the current place, and give its result."""
     frame = Frame(function, builder, trace, variables)
     if frame.depth > MAX_CALL_DEPTH:

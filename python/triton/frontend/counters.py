@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..language import ranges
 from ..language.arithmetic import add, apply, mul, select, sub
 from ..language.builder import current
@@ -12,7 +10,7 @@ from ..language.constants import static_int32
 from ..language.dtypes import get_int_dtype, int32, int64
 from ..language.promotion import fits, promote, to_tensor
 from ..language.shapes import item
-from ..language.tensors import FALSE, Constant, size, tensor
+from ..language.tensors import FALSE, Constant, Operand, size, tensor
 
 
 def loop_attributes(loop: ranges.range) -> str:
@@ -21,14 +19,14 @@ def loop_attributes(loop: ranges.range) -> str:
     return ", ".join(attributes + [f"tt.{name}" for name in ("flatten", "disable_licm") if getattr(loop, name)])
 
 
-def _bound(value: Any) -> Any:
+def _bound(value: Operand) -> tensor:
     x = to_tensor(value)
     if size(x) > 1 or not x.dtype._integer:
         raise TypeError(f"the bounds of a range must be integer scalars, not {x}")
     return item(x)
 
 
-def _may_be_negative(x: Any) -> bool:
+def _may_be_negative(x: tensor) -> bool:
     return x.value < 0 if type(x) is Constant else x.dtype._signed
 
 
@@ -57,18 +55,18 @@ class Counter:
             start, end, step = Constant(0, trips.type), trips, Constant(1, trips.type)
         self.bounds = [start, end, step]
 
-    def has_next(self, count: tensor) -> Any:
+    def has_next(self, count: tensor) -> tensor:
         """Whether another trip follows this one. The next count cannot tell, as it may have wrapped around."""
         _, end, step = self.bounds
         return apply("-", end, count, get_int_dtype(count.dtype.int_bitwidth, signed=False)) > step
 
-    def index_at(self, count: tensor) -> Any:
+    def index_at(self, count: tensor) -> tensor:
         if self._counts_trips:
             count = add(self._start, mul(convert(count, self._step.dtype), self._step, False), False)
         return convert(count, self._index_type)
 
 
-def _trips(start: Any, end: Any, step: Any, falls: Any) -> Any:
+def _trips(start: tensor, end: tensor, step: tensor, falls: tensor) -> tensor:
     """The length of a range. It is computed in unsigned arithmetic, where no span overflows."""
     unsigned, signed = (get_int_dtype(step.dtype.int_bitwidth, is_signed) for is_signed in (False, True))
     low, high = select(falls, end, start), select(falls, start, end)

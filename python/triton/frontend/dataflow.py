@@ -29,23 +29,24 @@ def next_clause(clause: ast.If) -> ast.If | None:
     return clause.orelse[0] if len(clause.orelse) == 1 and type(clause.orelse[0]) is ast.If else None
 
 
-def _parts(statement: Any) -> tuple[list[Any], list[list[ast.stmt]]]:
+def _parts(statement: ast.AST) -> tuple[list[ast.AST], list[list[ast.stmt]]]:
     """What a statement evaluates itself, and the blocks of which it then runs one. An `if` includes its `elif`s."""
     if type(statement) is ast.If:
         clauses = [statement]
         while clause := next_clause(clauses[-1]):
             clauses.append(clause)
         return [clause.test for clause in clauses], [*(clause.body for clause in clauses), clauses[-1].orelse]
-    if type(statement) in (ast.For, ast.While):
-        return [statement.iter if type(statement) is ast.For else statement.test], [statement.body, statement.orelse]
+    if isinstance(statement, ast.For | ast.While):
+        header = statement.iter if isinstance(statement, ast.For) else statement.test
+        return [header], [statement.body, statement.orelse]
     return [statement], []
 
 
-def _targets(statement: Any) -> Iterator[str]:
+def _targets(statement: ast.AST) -> Iterator[str]:
     return _names_in(getattr(statement, "targets", None) or getattr(statement, "target", None), ast.Store)
 
 
-def _assignments(statements: Sequence[Any]) -> Iterator[str]:
+def _assignments(statements: Sequence[ast.stmt]) -> Iterator[str]:
     for statement in statements:
         yield from _targets(statement)
         for block in _parts(statement)[1]:
@@ -64,7 +65,7 @@ def private_loop_variables(function: ast.FunctionDef) -> frozenset[str]:
     targets: set[str] = set()
     escaping: set[str] = set()
 
-    def scan(statements: Sequence[Any], bound: set[str]) -> None:
+    def scan(statements: Sequence[ast.stmt], bound: set[str]) -> None:
         for statement in statements:
             inner = bound
             if type(statement) is ast.For:
@@ -80,7 +81,7 @@ def private_loop_variables(function: ast.FunctionDef) -> frozenset[str]:
     return frozenset(targets - escaping)
 
 
-def _first_use(name: str, statements: Sequence[Any]) -> type | None:
+def _first_use(name: str, statements: Sequence[ast.stmt]) -> type | None:
     """`ast.Load` if `name` may be read before it is assigned, `ast.Store` if it is surely assigned first."""
     for statement in statements:
         header, blocks = _parts(statement)
@@ -98,7 +99,7 @@ def _first_use(name: str, statements: Sequence[Any]) -> type | None:
     return None
 
 
-def flows_into_trip(name: str, loop: Any) -> bool:
+def flows_into_trip(name: str, loop: ast.For | ast.While) -> bool:
     """Whether a trip of `loop` may read the value that `name` had before that trip."""
     if type(loop) is ast.For:
         return name not in _targets(loop) and _first_use(name, loop.body) is ast.Load

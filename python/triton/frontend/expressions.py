@@ -23,25 +23,25 @@ from .statements import assign
 
 
 @handles(ast.Constant)
-def _literal(frame: Frame, node: ast.Constant) -> Any:
+def _literal(frame: Frame, node: ast.Constant) -> object:
     return node.value
 
 
 @handles(ast.Name)
-def _name(frame: Frame, node: ast.Name) -> Any:
+def _name(frame: Frame, node: ast.Name) -> object:
     frame.builder.node = node
     return lookup(frame, node.id)
 
 
 @handles(ast.Attribute)
-def _attribute(frame: Frame, node: ast.Attribute) -> Any:
+def _attribute(frame: Frame, node: ast.Attribute) -> object:
     owner = frame.visit(node.value)
     frame.builder.node = node
     return attribute(owner, node.attr)
 
 
 @handles(ast.BinOp)
-def _binary(frame: Frame, node: Any) -> Any:
+def _binary(frame: Frame, node: ast.expr) -> object:
     # Generated code has sums of thousands of terms, which must not cost a Python frame each.
     chain = []
     while type(node) is ast.BinOp:
@@ -56,13 +56,13 @@ def _binary(frame: Frame, node: Any) -> Any:
 
 
 @handles(ast.UnaryOp)
-def _unary(frame: Frame, node: ast.UnaryOp) -> Any:
+def _unary(frame: Frame, node: ast.UnaryOp) -> object:
     operand = frame.visit(node.operand)
     frame.builder.node = node
     return unary(node.op, operand)
 
 
-def _connect(frame: Frame, node: ast.expr, operands: Iterable[Any], is_and: bool) -> Any:
+def _connect(frame: Frame, node: ast.expr, operands: Iterable[object], is_and: bool) -> object:
     """`and` or `or`. A compile-time operand short-circuits as in Python; tensors combine element by element."""
     tensors = []
     for operand in operands:
@@ -75,13 +75,13 @@ def _connect(frame: Frame, node: ast.expr, operands: Iterable[Any], is_and: bool
 
 
 @handles(ast.BoolOp)
-def _boolean(frame: Frame, node: ast.BoolOp) -> Any:
+def _boolean(frame: Frame, node: ast.BoolOp) -> object:
     return _connect(frame, node, map(frame.visit, node.values), type(node.op) is ast.And)
 
 
 @handles(ast.Compare)
-def _compare(frame: Frame, node: ast.Compare) -> Any:
-    def outcomes() -> Iterator[Any]:
+def _compare(frame: Frame, node: ast.Compare) -> object:
+    def outcomes() -> Iterator[object]:
         left = frame.visit(node.left)
         for op, comparator in zip(node.ops, node.comparators, strict=True):
             right = frame.visit(comparator)
@@ -92,7 +92,7 @@ def _compare(frame: Frame, node: ast.Compare) -> Any:
     return _connect(frame, node, outcomes(), is_and=True)
 
 
-def _members(frame: Frame, nodes: Sequence[ast.expr]) -> list[Any]:
+def _members(frame: Frame, nodes: Sequence[ast.expr]) -> list[object]:
     values: list[Any] = []
     for node in nodes:
         if type(node) is ast.Starred:
@@ -111,7 +111,7 @@ def _tuple(frame: Frame, node: ast.Tuple) -> Tuple:
 def _comprehension(frame: Frame, node: ast.ListComp) -> Tuple:
     values = []
 
-    def expand(clauses: Sequence[ast.comprehension], finish: Callable[[], Any]) -> None:
+    def expand(clauses: Sequence[ast.comprehension], finish: Callable[[], object]) -> None:
         if not clauses:
             values.append(finish())
             return
@@ -133,7 +133,7 @@ def _slice(frame: Frame, node: ast.Slice) -> slice:
 
 
 @handles(ast.Subscript)
-def _subscript(frame: Frame, node: ast.Subscript) -> Any:
+def _subscript(frame: Frame, node: ast.Subscript) -> object:
     owner, index = frame.visit(node.value), frame.visit(node.slice)
     frame.builder.node = node
     if isinstance(owner, KernelInterface):
@@ -148,19 +148,19 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Any:
     return unwrap(ask(operator.getitem, owner, to_python(index)))
 
 
-def _keywords(mapping: Any) -> dict[str, Any]:
+def _keywords(mapping: object) -> dict[str, object]:
     """What `**mapping` passes."""
     return {name: unwrap(ask(operator.getitem, mapping, name)) for name in members_of(mapping)}
 
 
 @handles(ast.Call)
-def _call(frame: Frame, node: ast.Call) -> Any:
+def _call(frame: Frame, node: ast.Call) -> object:
     function, args = frame.visit(node.func), _members(frame, node.args[:1])
     if function is static_assert and args and is_surely_true(args[0]):
         frame.last_callee = function
         return None  # As with Python's `assert`, the message is evaluated only if it is needed.
     args += _members(frame, node.args[1:])
-    kwargs = {}
+    kwargs: dict[str, object] = {}
     for keyword in node.keywords:
         value = frame.visit(keyword.value)
         kwargs.update({keyword.arg: value} if keyword.arg else _keywords(value))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from ..errors import SourceLine, characters
 from ..language.builder import Builder
@@ -13,6 +13,7 @@ from ..language.tensors import FALSE
 from .structure import copy_aggregates
 
 if TYPE_CHECKING:
+    from ..source.kernel_function import KernelFunction
     from ..source.readings import Readings
 
 # TTIR has no jumps, so `continue`, `break` and `return` set flags, which are kept with the variables and merged like
@@ -24,6 +25,7 @@ FLAGS = (JUMPED, BROKE, RETURNED)
 RESULT = "<result>"  # The returned value, which is bound only where RETURNED may be true.
 UNDECIDED = "<undecided>"  # No clause of a long `if` has been taken yet. It too is FALSE wherever a statement runs.
 
+Syntax = ast.expr | ast.stmt
 Handler = Callable[["Frame", Any], Any]
 _HANDLERS: dict[type, Handler] = {}
 
@@ -58,7 +60,7 @@ def handles(*kinds: type) -> Callable[[Handler], Handler]:
     return register
 
 
-def _refuse(frame: Frame, node: Any) -> None:
+def _refuse(frame: Frame, node: Syntax) -> None:
     frame.builder.node = node
     advice = _ADVICE.get(type(node), "move it to the host, or into a @triton.constexpr_function")
     raise UnsupportedSyntax(f"Python's `{type(node).__name__}` syntax is not supported in a kernel; {advice}")
@@ -76,11 +78,11 @@ class Trace:
 class Frame:
     """One call of a jit function."""
 
-    def __init__(self, function: Any, builder: Builder, trace: Trace, variables: dict[str, Any]) -> None:
+    def __init__(self, function: KernelFunction, builder: Builder, trace: Trace, variables: dict[str, object]) -> None:
         self.function, self.builder, self.trace = function, builder, trace
-        self.definition: ast.FunctionDef = function.parse().body[0]
+        self.definition = cast(ast.FunctionDef, function.parse().body[0])
         self.captured: dict[str, Any] = function.get_capture_scope()
-        self.names = self.copy_of(variables) | dict.fromkeys((*FLAGS, UNDECIDED), FALSE)
+        self.names: dict[str, Any] = self.copy_of(variables) | dict.fromkeys((*FLAGS, UNDECIDED), FALSE)
         self.caller: Frame | None = trace.frame
         self.call_node = builder.node
         self.depth: int = self.caller.depth + 1 if self.caller else 0
@@ -91,11 +93,11 @@ class Frame:
         # The variables that have no single meaning once the paths that set JUMPED, or BROKE, rejoin the others.
         self.lost_by: dict[str, dict[str, Undefined]] = {JUMPED: {}, BROKE: {}}
 
-    def visit(self, node: Any) -> Any:
+    def visit(self, node: Syntax) -> Any:
         """Trace an expression, and give its value, or a statement."""
         return _HANDLERS.get(type(node), _refuse)(self, node)
 
-    def copy_of(self, names: dict[str, Any]) -> dict[str, Any]:
+    def copy_of(self, names: dict[str, object]) -> dict[str, object]:
         """Variables that can change without changing `names`."""
         if self.trace.has_aggregates:
             return {name: copy_aggregates(value) for name, value in names.items()}
@@ -109,10 +111,10 @@ class Frame:
         self.names.update(self.lost_by[flag])
         self.lost_by[flag] = outer
 
-    def line_of(self, node: Any) -> int:
+    def line_of(self, node: Syntax) -> int:
         return self.function.starting_line_number + node.lineno - 1
 
-    def call_chain(self, node: Any) -> list[SourceLine]:
+    def call_chain(self, node: Syntax) -> list[SourceLine]:
         """The calls that lead to `node` in this frame, outermost first."""
         function = self.function
         text = function.src.split("\n")[node.lineno - 1]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import knobs
 from ..arguments.paths import Path
+from ..arguments.type_names import Facts, Kind
 from ..errors import CompilationError
 from ..language.builder import Builder, active
 from ..language.casts import convert
@@ -21,8 +22,11 @@ from .calls import Tracer, inline
 from .frame import Frame, Trace
 
 if TYPE_CHECKING:
+    from .._C.libtriton import ir
     from ..source.kernel_function import KernelFunction
     from ..source.readings import Readings
+    from ..targets.backend import GPUTarget
+    from ..targets.options import CUDAOptions
 
 
 class Arguments(NamedTuple):
@@ -42,7 +46,7 @@ class _Parameters:
         self.hides_values = hides_values
         self.has_specialised = False
 
-    def value(self, name: str, kind: Any, path: Path) -> Any:
+    def value(self, name: str, kind: Kind, path: Path) -> object:
         if path in self.constants:
             value = unwrap(self.constants[path])
             declared = str_to_ty(kind) if type(value) is int and isinstance(kind, str) else None
@@ -65,12 +69,12 @@ class _Parameters:
         strides = [self._add(f"{name}.stride.{axis}", index) for axis, index in enumerate(declared.strides_type)]
         return tensor_descriptor(handle, shape, strides, declared.block_type)
 
-    def _add(self, name: str, type: dtype, facts: Sequence[Any] = ()) -> tensor:
+    def _add(self, name: str, type: dtype, facts: Facts = ()) -> tensor:
         builder = self.builder
         attributes = builder.attributes(", ".join(f"{fact} = {int(value)} : i32" for fact, value in facts))
         return tensor(builder.native.add_parameter(name, builder.type(type), attributes), type)
 
-    def variables(self, fn: KernelFunction) -> dict[str, Any]:
+    def variables(self, fn: KernelFunction) -> dict[str, object]:
         variables = {}
         for param in fn.params:
             if param.is_constexpr and param.do_not_specialize:
@@ -82,8 +86,14 @@ class _Parameters:
 
 
 def build_module(
-    fn: KernelFunction, arguments: Arguments, name: str, options: Any, target: Any, context: Any, readings: Readings
-) -> Any:
+    fn: KernelFunction,
+    arguments: Arguments,
+    name: str,
+    options: CUDAOptions,
+    target: GPUTarget,
+    context: ir.Context,
+    readings: Readings,
+) -> ir.Module:
     """Trace `fn` into a TTIR module of one function called `name`."""
     from .._C.libtriton import ir
 

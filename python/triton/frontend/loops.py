@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ..language import ranges
 from ..language.arithmetic import add
 from ..language.constants import unwrap
+from ..language.dtypes import dtype
 from ..language.promotion import to_tensor
 from ..language.tensors import FALSE, TRUE, block_argument, emit_many, tensor
 from .asking import members_of
@@ -35,7 +36,13 @@ class _Carried(NamedTuple):
 class _Loop:
     """A loop's traced body, and the variables that it carries from trip to trip."""
 
-    def __init__(self, frame: Frame, node: Any, counter_type: Any = None, start_trip: Any = None) -> None:
+    def __init__(
+        self,
+        frame: Frame,
+        node: ast.For | ast.While,
+        counter_type: dtype | None = None,
+        start_trip: Callable[[tensor], None] | None = None,
+    ) -> None:
         self.frame, self.node, self.before = frame, node, frame.names
         self.counter_type, self.start_trip = counter_type, start_trip
         private = private_loop_variables(frame.definition)
@@ -60,7 +67,7 @@ class _Loop:
         frame.names = self.before | {name: map_tensors(value, lambda x: x) for name, value in entry.items()}
         with builder.inside(self.block):
             if self.start_trip:
-                self.start_trip(self.counter)
+                self.start_trip(cast(tensor, self.counter))
             with frame.rejoining(BROKE), frame.rejoining(JUMPED):
                 run(frame, self.node.body)
             builder.node = self.node
@@ -81,10 +88,10 @@ class _Loop:
         return len(loosened) == known_loosened
 
     @staticmethod
-    def _arguments(block: int, model: Any) -> Any:
+    def _arguments(block: int, model: object) -> object:
         return map_tensors(model, lambda x: block_argument(block, x.type))
 
-    def _lose(self, name: str, entry: Any, exit: Any) -> None:
+    def _lose(self, name: str, entry: object, exit: object) -> None:
         """A variable changes its type, which is harmless unless a later trip or later code reads it."""
         line = self.frame.line_of(self.node)
         reason = exit.reason if type(exit) is Undefined else (
@@ -135,12 +142,14 @@ class _Loop:
         self.emit_while(lambda: self.frame.names[_HAS_TRIP], lambda: attributes, start, step)
         del self.frame.names[_HAS_TRIP]
 
-    def emit_while(self, proceeds: Action, attributes: Action, start: Any = None, step: Any = None) -> None:
+    def emit_while(
+        self, proceeds: Action, attributes: Action, start: tensor | None = None, step: tensor | None = None
+    ) -> None:
         """Loop while `proceeds` holds. With a `start`, the loop also counts."""
         frame, builder = self.frame, self.frame.builder
         counters = [] if start is None else [start]
         with builder.inside(self.block):
-            self._close_body([add(self.counter, step, False) for _ in counters])
+            self._close_body([] if step is None else [add(self.counter, step, False)])
         initial = [*counters, *self._flat("initial")]
         head = builder.native.new_block()
         arguments = [block_argument(head, x.type) for x in initial]
@@ -163,7 +172,7 @@ class _Loop:
         self.frame.names = names | dict.fromkeys(FLAGS, returned)
 
 
-def _refuse_else(node: Any) -> None:
+def _refuse_else(node: ast.For | ast.While) -> None:
     if node.orelse:
         raise UnsupportedSyntax("a loop cannot have an `else` in a kernel; set a variable before `break` and test it")
 
@@ -174,7 +183,7 @@ def _while(frame: Frame, node: ast.While) -> None:
     loop = _Loop(frame, node)
     tested: list[Any] = []
 
-    def proceeds() -> Any:
+    def proceeds() -> bool | tensor:
         value = frame.visit(node.test)
         wrapped = value if isinstance(value, ranges.condition) else ranges.condition(value)
         tested.extend((wrapped, truth(frame, node.test, wrapped.condition)))
@@ -206,8 +215,8 @@ def _for(frame: Frame, node: ast.For) -> None:
     _Loop(frame, node, counter.bounds[0].type, start_trip).emit_for(counter, attributes)
 
 
-def _unroll(frame: Frame, node: ast.For, items: Iterable[Any]) -> None:
-    def trip(value: Any) -> None:
+def _unroll(frame: Frame, node: ast.For, items: Iterable[object]) -> None:
+    def trip(value: object) -> None:
         frame.names[JUMPED] = FALSE
         assign(frame, node.target, unwrap(value))
         with frame.rejoining(JUMPED):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import types
-from typing import Any
 
 from ..language.constants import unwrap
 from ..source.dependencies import may_capture
@@ -16,7 +15,7 @@ from .python_builtins import BUILTINS
 _MISSING = object()
 
 
-def lookup(frame: Frame, name: str) -> Any:
+def lookup(frame: Frame, name: str) -> object:
     value = frame.names.get(name, _MISSING)
     if type(value) is Undefined:
         raise NameError(f"{name!r} {value.reason}")

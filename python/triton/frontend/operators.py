@@ -47,7 +47,7 @@ _UNARY: dict[type, tuple[Any, Any]] = {
 _OPERANDS = (tensor, int, float)
 
 
-def binary(op: ast.AST, left: Any, right: Any) -> Any:
+def binary(op: ast.AST, left: object, right: object) -> object:
     kind = type(op)
     if kind is ast.Pow:
         _refuse_explosion(kind, known(left), known(right))
@@ -63,12 +63,12 @@ def binary(op: ast.AST, left: Any, right: Any) -> Any:
     return ask(_ON_CONSTANTS[kind], left, right)
 
 
-def _length(value: Any) -> int:
+def _length(value: object) -> int:
     """The bits of an integer after its first, or the members of a tuple or string."""
     return value.bit_length() - 1 if isinstance(value, int) else len(value) if isinstance(value, (tuple, str)) else 0
 
 
-def _refuse_explosion(kind: type, left: Any, right: Any) -> None:
+def _refuse_explosion(kind: type, left: object, right: object) -> None:
     """A compile-time value that would take minutes or gigabytes to build is a mistake."""
     if kind is ast.Mult and isinstance(right, (tuple, str)):
         left, right = right, left
@@ -81,23 +81,23 @@ def _refuse_explosion(kind: type, left: Any, right: Any) -> None:
         raise ValueError(f"this compile-time value would have over {MAX_STEPS} bits or members")
 
 
-def _identical(left: Any, right: Any) -> bool:
+def _identical(left: object, right: object) -> bool:
     if type(left) is type(right) and type(left) in (int, str):
         return left == right
     return ask(operator.is_, left, right) if all(map(readings().is_opaque, (left, right))) else left is right
 
 
-def _contains(members: Any, value: Any) -> Any:
+def _contains(members: object, value: Any) -> object:
     operands = (value, *members) if isinstance(members, tuple) else (value,)
     if not any(isinstance(known(x), tensor) for x in operands):
         return ask(operator.contains, members, known(value))
-    found = arithmetic.logical_and(value, False)
+    found: Any = arithmetic.logical_and(value, False)
     for member in members_of(members):
         found |= binary(ast.Eq(), value, member)
     return found
 
 
-def comparison(op: ast.cmpop, left: Any, right: Any) -> Any:
+def comparison(op: ast.cmpop, left: object, right: object) -> object:
     kind = type(op)
     if kind in (ast.Is, ast.IsNot):
         return _identical(known(left), known(right)) == (kind is ast.Is)
@@ -106,6 +106,6 @@ def comparison(op: ast.cmpop, left: Any, right: Any) -> Any:
     return binary(op, left, right)
 
 
-def unary(op: ast.unaryop, operand: Any) -> Any:
+def unary(op: ast.unaryop, operand: object) -> object:
     on_tensor, on_constant = _UNARY[type(op)]
     return on_tensor(operand) if isinstance(operand, tensor) else ask(on_constant, operand)

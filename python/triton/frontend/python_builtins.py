@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import math
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..language import arithmetic, ranges
@@ -12,7 +13,7 @@ from ..language import math as elementwise
 from ..language.builder import intrinsic, named
 from ..language.constants import Tuple, unwrap
 from ..language.debugging import device_print
-from ..language.tensors import known, tensor
+from ..language.tensors import Operand, known, tensor
 from ..source.values import MISSING
 from .asking import ask, readings
 from .attributes import attribute
@@ -36,50 +37,51 @@ def _extreme(on_constants: Any, on_tensors: Any) -> Any:
 
 
 @intrinsic
-def _abs(x: Any) -> Any:
+def _abs(x: Operand) -> Operand:
     return elementwise.abs(x) if isinstance(x, tensor) else abs(x)
 
 
 @intrinsic
-def _print(*args: Any, hex: bool = False) -> None:
-    device_print(*(args if args and isinstance(args[0], str) else ("", *args)), hex=hex)
+def _print(*args: object, hex: bool = False) -> None:
+    labelled: Any = args if args and isinstance(args[0], str) else ("", *args)
+    device_print(*labelled, hex=hex)
 
 
 @intrinsic
-def _isinstance(value: Any, kinds: Any) -> bool:
+def _isinstance(value: object, kinds: object) -> bool:
     if isinstance(kinds, tuple):
         return any(_isinstance(value, kind) for kind in kinds)
     return isinstance(value, tuple) if kinds is Tuple else ask(isinstance, value, kinds)
 
 
 @intrinsic
-def _getattr(owner: Any, name: str, default: Any = MISSING) -> Any:
+def _getattr(owner: object, name: str, default: object = MISSING) -> object:
     return attribute(owner, name) if default is MISSING or _hasattr(owner, name) else default
 
 
 @intrinsic
-def _hasattr(owner: Any, name: str) -> bool:
+def _hasattr(owner: object, name: str) -> bool:
     return readings().attribute(owner, name) is not MISSING
 
 
 @intrinsic
-def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
+def _pow(base: object, exp: object, mod: object = None) -> object:
     return binary(ast.Pow(), base, exp) if mod is None else pow(known(base), known(exp), known(mod))
 
 
 @intrinsic
-def _divmod(x: Any, y: Any) -> Tuple:
+def _divmod(x: object, y: object) -> Tuple:
     return Tuple(binary(op, x, y) for op in (ast.FloorDiv(), ast.Mod()))
 
 
 @intrinsic
-def _round(number: Any, ndigits: Any = None) -> Any:
+def _round(number: object, ndigits: object = None) -> object:
     if isinstance(known(number), tensor):
         raise TypeError(f"round works at compile time, not on a run-time {number}; use libdevice.rint")
     return round(known(number), known(ndigits))
 
 
-def _eager(function: Any) -> Any:
+def _eager(function: Callable[..., Iterable[object]]) -> Callable[..., Tuple]:
     return intrinsic(lambda *args, **kwargs: Tuple(map(unwrap, function(*args, **kwargs))))
 
 

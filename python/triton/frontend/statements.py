@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from typing import Any
 
 from ..language.constants import Tuple, constexpr
 from ..language.debugging import device_assert
@@ -17,7 +16,7 @@ from .structure import as_variable
 END_OF_FUNCTION = ast.Return(value=None, lineno=1, col_offset=0)
 
 
-def assign(frame: Frame, target: ast.expr, value: Any) -> None:
+def assign(frame: Frame, target: ast.expr, value: object) -> None:
     if type(target) is ast.Name:
         frame.names[target.id] = value
         return

@@ -5,7 +5,10 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import ctypes
 
 
 def library_file(chosen: str | None) -> str:
@@ -13,7 +16,7 @@ def library_file(chosen: str | None) -> str:
 
 
 @functools.cache
-def load(chosen: str | None) -> tuple[Any, str]:
+def load(chosen: str | None) -> tuple[ctypes.CDLL | None, str]:
     """The library, not started; or None and the reason."""
     import ctypes
 
@@ -33,5 +36,6 @@ def major_release(chosen: str | None) -> int | None:
 
     version = ctypes.c_int()
     with contextlib.suppress(FileNotFoundError, AttributeError):
-        load(chosen)[0].cuDriverGetVersion(ctypes.byref(version))  # The one call that needs no `cuInit`.
+        if library := load(chosen)[0]:
+            library.cuDriverGetVersion(ctypes.byref(version))  # The one call that needs no `cuInit`.
     return version.value // 1000 or None

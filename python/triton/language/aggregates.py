@@ -7,13 +7,13 @@ from typing import Any
 from .constants import constexpr
 
 
-def aggregate(cls: Any) -> Any:
+def aggregate(cls: Any) -> type:
     """Class decorator. The annotations are the fields, and methods may be jit, constexpr or plain Python functions."""
     fields = {
         name: kind for base in reversed(cls.__mro__) for name, kind in vars(base).get("__annotations__", {}).items()
     }
 
-    def set_field(self: Any, name: str, value: Any) -> None:
+    def set_field(self: object, name: str, value: object) -> None:
         if name not in fields:
             raise AttributeError(f"{cls.__name__} has no field {name!r}; declare it with an annotation")
         object.__setattr__(self, name, constexpr(value) if fields[name] is constexpr else value)

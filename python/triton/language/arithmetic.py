@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import TypeGuard
 
 from .builder import current, intrinsic, quoted
 from .casts import convert
@@ -13,7 +13,9 @@ from .constants import unwrap
 from .dtypes import bfloat16, dtype, float32, float64, get_int_dtype, int1, int32, int64, shaped, uint64
 from .promotion import element_of, fits, promote, promote_weakly, to_tensor, wrapped
 from .shapes import aligned, common_dims, stretched
-from .tensors import Constant, emit, method, tensor
+from .tensors import Constant, Operand, emit, method, tensor
+
+Operator = Callable[[Operand, Operand], tensor]
 
 
 class PropagateNan(enum.Enum):
@@ -58,7 +60,7 @@ _COMPARISONS = {
 }
 
 
-def unified(x: Any, y: Any, element: dtype) -> tuple[Any, Any]:
+def unified(x: Operand, y: Operand, element: dtype) -> tuple[tensor, tensor]:
     """Two operands converted to `element` and broadcast together."""
     x, y = convert(x, element), convert(y, element)
     if x.dims == y.dims:
@@ -67,7 +69,7 @@ def unified(x: Any, y: Any, element: dtype) -> tuple[Any, Any]:
     return stretched(x, dims), stretched(y, dims)
 
 
-def apply(symbol: str, x: Any, y: Any, element: dtype) -> Any:
+def apply(symbol: str, x: Operand, y: Operand, element: dtype) -> tensor:
     """Compute `x symbol y` in `element`. Integers wrap."""
     signed, unsigned, floating, fold = _OPERATIONS[symbol]
     name = floating if element._floating else (signed if element._signed else unsigned) if element._integer else ""
@@ -102,7 +104,7 @@ def check(condition: tensor, message: str) -> None:
         current().create("tt.assert", (condition,), (), f"message = {quoted(message)}")
 
 
-def _checked(symbol: str, x: Any, y: Any, sanitize_overflow: bool) -> Any:
+def _checked(symbol: str, x: Operand, y: Operand, sanitize_overflow: bool) -> tensor:
     element = promote_weakly(x, y)
     if sanitize_overflow and element._integer and 1 < element.int_bitwidth < 64 and current().checks_overflow:
         x, y = unified(x, y, element)
@@ -113,11 +115,11 @@ def _checked(symbol: str, x: Any, y: Any, sanitize_overflow: bool) -> Any:
     return apply(symbol, x, y, element)
 
 
-def _is_pointer(x: Any) -> bool:
+def _is_pointer(x: object) -> TypeGuard[tensor]:
     return isinstance(x, tensor) and x.dtype.is_ptr()
 
 
-def _offset(pointer: tensor, offset: Any) -> tensor:
+def _offset(pointer: tensor, offset: Operand) -> tensor:
     """`offset` as the signed 32- or 64-bit integer that `tt.addptr` takes."""
     element = element_of(offset)
     if not element._integer:
@@ -126,7 +128,7 @@ def _offset(pointer: tensor, offset: Any) -> tensor:
 
 
 @intrinsic
-def add(x: Any, y: Any, sanitize_overflow: bool = True) -> Any:
+def add(x: Operand, y: Operand, sanitize_overflow: bool = True) -> tensor:
     """`x + y`. With `sanitize_overflow=False`, integers may wrap even in debug mode."""
     if _is_pointer(y):
         x, y = y, x
@@ -137,7 +139,7 @@ def add(x: Any, y: Any, sanitize_overflow: bool = True) -> Any:
 
 
 @intrinsic
-def sub(x: Any, y: Any, sanitize_overflow: bool = True) -> Any:
+def sub(x: Operand, y: Operand, sanitize_overflow: bool = True) -> tensor:
     """`x - y`. With `sanitize_overflow=False`, integers may wrap even in debug mode."""
     if _is_pointer(x):
         return add(x, negate(_offset(x, y)))
@@ -145,12 +147,12 @@ def sub(x: Any, y: Any, sanitize_overflow: bool = True) -> Any:
 
 
 @intrinsic
-def mul(x: Any, y: Any, sanitize_overflow: bool = True) -> Any:
+def mul(x: Operand, y: Operand, sanitize_overflow: bool = True) -> tensor:
     """`x * y`. With `sanitize_overflow=False`, integers may wrap even in debug mode."""
     return _checked("*", x, y, sanitize_overflow)
 
 
-def _divide(symbol: str, x: Any, y: Any) -> Any:
+def _divide(symbol: str, x: Operand, y: Operand) -> tensor:
     if isinstance(x, tensor) and isinstance(y, tensor) and x.dtype._integer and y.dtype._integer:
         if x.dtype._signed != y.dtype._signed:
             raise TypeError(
@@ -163,11 +165,11 @@ def _divide(symbol: str, x: Any, y: Any) -> Any:
     return apply(symbol, x, y, element)
 
 
-def _bitwise(symbol: str, x: Any, y: Any) -> Any:
+def _bitwise(symbol: str, x: Operand, y: Operand) -> tensor:
     return apply(symbol, x, y, promote_weakly(x, y))
 
 
-def _shift_right(x: Any, y: Any) -> Any:
+def _shift_right(x: Operand, y: Operand) -> tensor:
     element = promote_weakly(x, y)
     if isinstance(x, tensor) and element._integer and x.dtype._signed != element._signed:
         # The shifted operand decides whether the sign is kept, whatever the type of the result.
@@ -175,7 +177,7 @@ def _shift_right(x: Any, y: Any) -> Any:
     return apply(">>", x, y, element)
 
 
-def compare(symbol: str, x: Any, y: Any) -> Any:
+def compare(symbol: str, x: Operand, y: Operand) -> tensor:
     if _is_pointer(x) or _is_pointer(y):
         element = uint64
     elif element_of(x).is_fp8() or element_of(y).is_fp8():
@@ -195,7 +197,7 @@ def compare(symbol: str, x: Any, y: Any) -> Any:
     return emit("arith.cmpi", (x, y), result, f"predicate = {signed if element._signed else unsigned}")
 
 
-def negate(x: tensor) -> Any:
+def negate(x: tensor) -> tensor:
     element = x.dtype
     if not element._floating:
         return _checked("-", Constant(0, element) if element._integer else 0, x, element._signed)
@@ -204,34 +206,34 @@ def negate(x: tensor) -> Any:
     return convert(negate(convert(x, float32)), element) if element.is_fp8() else emit("arith.negf", (x,), x.type)
 
 
-def invert(x: tensor) -> Any:
+def invert(x: tensor) -> tensor:
     if not x.dtype._integer:
         raise TypeError(f"invalid operand of type {x.dtype} for ~")
     return apply("^", x, Constant(wrapped(-1, x.dtype), x.dtype), x.dtype)
 
 
-def logical_not(x: Any) -> Any:
+def logical_not(x: Operand) -> tensor:
     return invert(convert(x, int1))
 
 
 @method
-def logical_and(self: Any, other: Any) -> Any:
+def logical_and(self: Operand, other: Operand) -> tensor:
     """Whether both operands are non-zero, element by element."""
     return apply("&", self, other, int1)
 
 
 @method
-def logical_or(self: Any, other: Any) -> Any:
+def logical_or(self: Operand, other: Operand) -> tensor:
     """Whether either operand is non-zero, element by element."""
     return apply("|", self, other, int1)
 
 
-def _binder(function: Callable[..., Any], symbol: str) -> Callable[[Any, Any], Any]:
+def _binder(function: Callable[[str, Operand, Operand], tensor], symbol: str) -> Operator:
     return lambda x, y: function(symbol, x, y)
 
 
 # The operators by the name of their special method. At least one operand is a tensor.
-OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+OPERATORS: dict[str, Operator] = {
     "add": add.__dict__["__wrapped__"],
     "sub": sub.__dict__["__wrapped__"],
     "mul": mul.__dict__["__wrapped__"],
@@ -242,7 +244,7 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def _install_operator(name: str, function: Callable[[Any, Any], Any]) -> None:
+def _install_operator(name: str, function: Operator) -> None:
     setattr(tensor, f"__{name}__", lambda self, other, _semantic=None: function(self, unwrap(other)))
     setattr(tensor, f"__r{name}__", lambda self, other, _semantic=None: function(unwrap(other), self))
 
@@ -253,7 +255,7 @@ for _name, _unary in {"neg": negate, "invert": invert, "not": logical_not, "pos"
     setattr(tensor, f"__{_name}__", intrinsic(_unary))
 
 
-def select(condition: tensor, x: tensor, y: tensor) -> Any:
+def select(condition: tensor, x: tensor, y: tensor) -> tensor:
     """`where` for a boolean condition and two tensors of one element type."""
     dims = common_dims(common_dims(x.dims, y.dims), condition.dims)
     if type(condition) is Constant:
@@ -263,7 +265,7 @@ def select(condition: tensor, x: tensor, y: tensor) -> Any:
 
 
 @intrinsic
-def where(condition: Any, x: Any, y: Any) -> Any:
+def where(condition: Operand, x: Operand, y: Operand) -> tensor:
     """Elements of `x` where `condition` holds and of `y` elsewhere. Both are always evaluated."""
     if element_of(condition) is not int1:
         current().tracer.warn(f"tl.where was given a condition of type {element_of(condition)}; compare it with 0")
@@ -276,31 +278,31 @@ def where(condition: Any, x: Any, y: Any) -> Any:
     return select(convert(condition, int1), convert(x, element), convert(y, element))
 
 
-def _ordering_type(*operands: Any) -> dtype:
+def _ordering_type(*operands: Operand) -> dtype:
     element = element_of(operands[0])
     for operand in operands[1:]:
         element = promote(element, element_of(operand))
     return float32 if any(element_of(x) is bfloat16 for x in operands) and element.primitive_bitwidth < 32 else element
 
 
-def _extreme(symbol: str, x: Any, y: Any, propagate_nan: PropagateNan) -> Any:
+def _extreme(symbol: str, x: Operand, y: Operand, propagate_nan: PropagateNan) -> tensor:
     return apply(f"{symbol} or NaN" if PropagateNan(propagate_nan).value else symbol, x, y, _ordering_type(x, y))
 
 
 @intrinsic
-def minimum(x: Any, y: Any, propagate_nan: PropagateNan = PropagateNan.NONE) -> Any:
+def minimum(x: Operand, y: Operand, propagate_nan: PropagateNan = PropagateNan.NONE) -> tensor:
     """The smaller operand, element by element."""
     return _extreme("min", x, y, propagate_nan)
 
 
 @intrinsic
-def maximum(x: Any, y: Any, propagate_nan: PropagateNan = PropagateNan.NONE) -> Any:
+def maximum(x: Operand, y: Operand, propagate_nan: PropagateNan = PropagateNan.NONE) -> tensor:
     """The larger operand, element by element."""
     return _extreme("max", x, y, propagate_nan)
 
 
 @intrinsic
-def clamp(x: Any, min: Any, max: Any, propagate_nan: PropagateNan = PropagateNan.NONE) -> Any:
+def clamp(x: Operand, min: Operand, max: Operand, propagate_nan: PropagateNan = PropagateNan.NONE) -> tensor:
     """`x` limited to the range from `min` to `max`."""
     element = _ordering_type(x, min, max)
     if not element.is_standard_floating():

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
 
 from .arithmetic import select
 from .builder import named
 from .casts import convert, reinterpret
 from .constants import choose
-from .dtypes import get_int_dtype, pointer_type
+from .dtypes import dtype, get_int_dtype, pointer_type
 from .memory import align_with_pointer, checked_mask, checked_pointer
-from .tensors import TRUE, emit, method, tensor
+from .tensors import TRUE, Operand, emit, method, tensor
 
 _SEMANTICS = {None: 4, "": 4, "relaxed": 1, "acquire": 2, "release": 3, "acq_rel": 4}
 _SCOPES = {None: 1, "": 1, "gpu": 1, "cta": 2, "sys": 3}
@@ -22,7 +22,7 @@ def _ordering(sem: str | None, scope: str | None) -> str:
     return f"{text}, tt.explicit_sem" if sem else text
 
 
-def _element(pointer: Any, kind: str) -> Any:
+def _element(pointer: tensor, kind: str) -> dtype:
     element = checked_pointer(pointer, f"atomic_{kind}", writes=True).dtype.element_ty
     narrow_too = kind == "cas" or (kind == "add" and element._floating)
     if element.is_ptr() or element.primitive_bitwidth < (16 if narrow_too else 32):
@@ -30,13 +30,13 @@ def _element(pointer: Any, kind: str) -> Any:
     return element
 
 
-def _update(kind: str, pointer: tensor, value: tensor, mask: tensor, ordering: str) -> Any:
+def _update(kind: str, pointer: tensor, value: tensor, mask: tensor, ordering: str) -> tensor:
     return emit(
         "tt.atomic_rmw", (pointer, value, mask), value.type, f"atomic_rmw_op = {_KINDS[kind]} : i32, {ordering}"
     )
 
 
-def _update_floats(kind: str, pointer: tensor, value: tensor, mask: Any, ordering: str) -> Any:
+def _update_floats(kind: str, pointer: tensor, value: tensor, mask: tensor, ordering: str) -> tensor:
     if kind == "add":
         return _update("fadd", pointer, value, mask, ordering)
     integer = get_int_dtype(value.dtype.primitive_bitwidth, signed=True)
@@ -50,8 +50,10 @@ def _update_floats(kind: str, pointer: tensor, value: tensor, mask: Any, orderin
     return reinterpret(select(negative, if_set, if_clear), value.dtype)
 
 
-def _atomic(kind: str, effect: str) -> Any:
-    def function(pointer: Any, val: Any, mask: Any = None, sem: str | None = None, scope: str | None = None) -> Any:
+def _atomic(kind: str, effect: str) -> Callable[..., tensor]:
+    def function(
+        pointer: tensor, val: Operand, mask: Operand | None = None, sem: str | None = None, scope: str | None = None
+    ) -> tensor:
         element, ordering = _element(pointer, kind), _ordering(sem, scope)
         pointer, val, mask = align_with_pointer(pointer, convert(val, element), *(checked_mask(mask) or [TRUE]))
         if element._floating and kind != "xchg":
@@ -76,7 +78,7 @@ atomic_xchg = _atomic("xchg", "replace memory with `val`")
 
 
 @method
-def atomic_cas(pointer: Any, cmp: Any, val: Any, sem: str | None = None, scope: str | None = None) -> Any:
+def atomic_cas(pointer: tensor, cmp: Operand, val: Operand, sem: str | None = None, scope: str | None = None) -> tensor:
     """Atomically write `val` where memory has the bits of `cmp`, and return the old values."""
     element = _element(pointer, "cas")
     operands = align_with_pointer(pointer, convert(cmp, element), convert(val, element))

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from .arithmetic import add, mul, where
 from .builder import intrinsic, must_use_result
 from .casts import convert
-from .constants import Tuple, base_value, choose, shown, static_ints
+from .constants import Shape, Tuple, base_value, choose, shown, static_ints
 from .dtypes import block_type, int32, int64, pointer_type
 from .promotion import to_tensor
 from .shapes import arange, expand_dims, normal_axis
-from .tensors import method, tensor
+from .tensors import Operand, method, tensor
+
+#: An integer scalar for each axis.
+Indices = Operand | tuple[Operand, ...]
 
 PADDINGS = {"": None, None: None, "zero": 0, "nan": float("nan")}
 
 
-def index_scalars(values: Any, count: int, what: str) -> list[Any]:
+def index_scalars(values: Indices, count: int, what: str) -> list[tensor]:
     """One integer scalar for each of `count` axes."""
     scalars = [to_tensor(value) for value in (values if isinstance(values, tuple) else (values,))]
     if len(scalars) != count:
@@ -27,7 +31,7 @@ def index_scalars(values: Any, count: int, what: str) -> list[Any]:
     return scalars
 
 
-def base_pointer(base: Any) -> tensor:
+def base_pointer(base: object) -> tensor:
     if not (isinstance(base, tensor) and base.dtype.is_ptr() and not base.dims):
         raise TypeError(f"the base must be one pointer, not {shown(base)}")
     return base
@@ -40,7 +44,7 @@ class Parent:
     32-bit sizes visible. If they do change it, it is replaced by `loosened()`.
     """
 
-    def __init__(self, base: tensor, shape: list[Any], strides: list[Any]) -> None:
+    def __init__(self, base: tensor, shape: Sequence[tensor], strides: Sequence[tensor]) -> None:
         self.parts = (base, shape, strides)
 
     def loosened(self) -> Tuple:
@@ -53,7 +57,7 @@ class BlockPointer(base_value):
 
     __triton_aggregate__ = True
 
-    def __init__(self, parent: Any, offsets: Tuple, type: pointer_type) -> None:
+    def __init__(self, parent: Parent | Tuple, offsets: Tuple, type: pointer_type) -> None:
         self.parent, self.offsets, self.type = parent, offsets, type
 
     def __repr__(self) -> str:
@@ -70,7 +74,7 @@ class BlockPointer(base_value):
     def _parts(self) -> Any:
         return self.parent.parts if isinstance(self.parent, Parent) else self.parent
 
-    def _where(self, condition: tensor, other: Any) -> BlockPointer:
+    def _where(self, condition: tensor, other: object) -> BlockPointer:
         """`tl.where(condition, self, other)`."""
         if condition.dims or not isinstance(other, BlockPointer) or other.type is not self.type:
             raise TypeError(f"tl.where chooses between a {self} and another of that type, by a scalar condition")
@@ -81,12 +85,12 @@ class BlockPointer(base_value):
         parent = self.parent if self.parent is other.parent else Parent(*pick(self._parts(), other._parts()))
         return BlockPointer(parent, pick(self.offsets, other.offsets), self.type)
 
-    def padding(self, option: str) -> Any:
+    def padding(self, option: str) -> float | None:
         if option == "nan" and not self.type.element_ty.scalar._floating:
             raise ValueError('padding_option="nan" needs a floating-point tensor; use "zero"')
         return choose(PADDINGS, option, "padding_option")
 
-    def elements(self, boundary_check: Any) -> tuple[Any, Any]:
+    def elements(self, boundary_check: Shape | None) -> tuple[tensor, tensor | None]:
         """The pointers of the block, and the mask that keeps the checked axes inside the tensor, if any."""
         base, shape, strides = self._parts()
         rank = len(self.block_shape)
@@ -111,7 +115,9 @@ class BlockPointer(base_value):
 
 
 @intrinsic
-def make_block_ptr(base: Any, shape: Any, strides: Any, offsets: Any, block_shape: Any, order: Any) -> BlockPointer:
+def make_block_ptr(
+    base: tensor, shape: Indices, strides: Indices, offsets: Indices, block_shape: Shape, order: Shape
+) -> BlockPointer:
     """A pointer to the block of `block_shape` at `offsets` in a tensor. `order` lists the axes, fastest first."""
     base = base_pointer(base)
     block = block_type(base.dtype.element_ty, static_ints(block_shape, "a size of the block"))
@@ -122,7 +128,7 @@ def make_block_ptr(base: Any, shape: Any, strides: Any, offsets: Any, block_shap
     return BlockPointer(parent, _offsets(offsets, rank), pointer_type(block, const=base.dtype.const))
 
 
-def _offsets(values: Any, rank: int) -> Tuple:
+def _offsets(values: Indices, rank: int) -> Tuple:
     offsets = index_scalars(values, rank, "offsets")
     if any(offset.dtype.int_bitwidth > 32 for offset in offsets):
         raise TypeError("the offsets of a block pointer are 32-bit; add a larger one to the base, or use .to(tl.int32)")
@@ -131,7 +137,7 @@ def _offsets(values: Any, rank: int) -> Tuple:
 
 @must_use_result("tl.advance returns a new block pointer: write `pointer = tl.advance(pointer, ...)`.")
 @method
-def advance(base: Any, offsets: Any) -> BlockPointer:
+def advance(base: BlockPointer, offsets: Indices) -> BlockPointer:
     """A block pointer moved by `offsets` elements."""
     if not isinstance(base, BlockPointer):
         raise TypeError(f"advance needs a block pointer, not {shown(base)}; move plain pointers with +")

@@ -5,10 +5,15 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from .constants import unwrap
 from .dtypes import dtype
+
+if TYPE_CHECKING:
+    from .._C.libtriton import ir
+    from ..targets.backend import GPUTarget
+    from ..targets.options import CUDAOptions
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,10 +31,17 @@ def current() -> Builder:
         raise ValueError("triton.language works only inside a kernel; did you forget @triton.jit?") from None
 
 
+class Value(Protocol):
+    """A tensor, as far as an operation on it is concerned."""
+
+    handle: int
+    type: dtype
+
+
 class Tracer(Protocol):
     """What the language needs from whatever reads the kernel's source."""
 
-    def call(self, function: Any, args: Sequence[Any]) -> Any:
+    def call(self, function: object, args: Sequence[object]) -> object:
         """Trace a call at the current place."""
 
     def warn(self, message: str) -> None:
@@ -39,7 +51,7 @@ class Tracer(Protocol):
 class Builder:
     """Appends operations to the current block."""
 
-    def __init__(self, native: Any, options: Any, target: Any, tracer: Tracer) -> None:
+    def __init__(self, native: ir.Builder, options: CUDAOptions, target: GPUTarget, tracer: Tracer) -> None:
         self.native, self.options, self.target = native, options, target
         self.tracer = tracer
         self.checks_overflow: bool = bool(options.debug and options.sanitize_overflow)
@@ -100,7 +112,7 @@ class Builder:
     def create(
         self,
         name: str,
-        operands: Sequence[Any],
+        operands: Sequence[Value],
         results: Sequence[dtype] = (),
         attributes: str = "",
         regions: Sequence[int] = (),
@@ -118,7 +130,7 @@ class Builder:
             node.col_offset,
         )
 
-    def promise(self, x: Any, hint: str) -> int:
+    def promise(self, x: Value, hint: str) -> int:
         """State `hint` of `x`, and give its handle. A value from outside the current block is copied for it."""
         handle = self.hinted.get(x.handle, x.handle)
         if not (self.native.ignores_hints(handle) or self.native.annotate(handle, self.attributes(hint))):
@@ -148,7 +160,7 @@ def quoted(text: str) -> str:
     return '"' + "".join(f"\\{byte:02X}" for byte in text.encode(errors="surrogateescape")) + '"'
 
 
-def mlir_bool(value: Any) -> str:
+def mlir_bool(value: object) -> str:
     return "true" if value else "false"
 
 
@@ -156,7 +168,7 @@ def intrinsic(function: Function) -> Function:
     """Make a function of this package callable from kernels. Its body sees bare values and may use operators."""
 
     @functools.wraps(function)
-    def entry(*args: Any, _semantic: Any = None, _generator: Any = None, **kwargs: Any) -> Any:
+    def entry(*args: object, _semantic: object = None, _generator: object = None, **kwargs: object) -> object:
         if _semantic is not None:  # The caller is a user's builtin, whose values are wrapped.
             args, kwargs = tuple(map(unwrap, args)), {name: unwrap(value) for name, value in kwargs.items()}
         return function(*args, **kwargs)
@@ -178,7 +190,7 @@ def builtin(fn: Function) -> Function:
     return fn
 
 
-def is_builtin(fn: Any) -> bool:
+def is_builtin(fn: object) -> bool:
     return getattr(fn, "__triton_builtin__", False)
 
 

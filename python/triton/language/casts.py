@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from .builder import current
 from .constants import choose
 from .dtypes import as_dtype, bfloat16, dtype, float8e4b15, float16, float32, int1, int64, shaped, uint8, uint16
 from .promotion import element_of, rounded, to_tensor, wrapped
-from .tensors import Constant, emit, method, retyped, tensor
+from .tensors import Constant, Operand, emit, method, retyped, tensor
 
 _ROUNDING = {"rtz": "rounding = 0 : i32", "rtne": "rounding = 1 : i32"}
 
 
 @method
-def cast(input: Any, dtype: Any, fp_downcast_rounding: str | None = None, bitcast: bool = False) -> Any:
+def cast(input: Operand, dtype: dtype, fp_downcast_rounding: str | None = None, bitcast: bool = False) -> tensor:
     """Convert to `dtype`, or with `bitcast` reinterpret the bits.
 
     A narrower float is rounded to nearest even ("rtne") unless `fp_downcast_rounding` is "rtz".
@@ -35,12 +34,12 @@ def cast(input: Any, dtype: Any, fp_downcast_rounding: str | None = None, bitcas
 
 
 @method
-def to(self: Any, dtype: Any, fp_downcast_rounding: str | None = None, bitcast: bool = False) -> Any:
+def to(self: Operand, dtype: dtype, fp_downcast_rounding: str | None = None, bitcast: bool = False) -> tensor:
     """The same as `tl.cast`."""
     return cast(self, dtype, fp_downcast_rounding, bitcast)
 
 
-def reinterpret(x: tensor, target: dtype) -> Any:
+def reinterpret(x: tensor, target: dtype) -> tensor:
     source = x.dtype
     if source is target or source.is_ptr() or target.is_ptr():
         return convert(x, target)
@@ -52,7 +51,7 @@ def reinterpret(x: tensor, target: dtype) -> Any:
     return retyped(x, result) if source._mlir == target._mlir else emit("tt.bitcast", (x,), result)
 
 
-def convert(x: Any, target: dtype) -> Any:
+def convert(x: Operand, target: dtype) -> tensor:
     """A tensor or a number as a tensor of `target` elements. A number is rounded once, straight to `target`."""
     if isinstance(x, tensor):
         if x.dtype is target:
@@ -86,7 +85,7 @@ def convert(x: Any, target: dtype) -> Any:
     return emit("arith.extsi" if source._signed else "arith.extui", (x,), result)
 
 
-def _fold(value: Any, target: dtype, dims: tuple[int, ...]) -> Constant | None:
+def _fold(value: float, target: dtype, dims: tuple[int, ...]) -> Constant | None:
     result = shaped(target, dims)
     if target is int1:
         return Constant(int(value != 0), result)
@@ -104,7 +103,7 @@ def _fold(value: Any, target: dtype, dims: tuple[int, ...]) -> Constant | None:
     return None
 
 
-def _convert_pointer(x: tensor, target: dtype) -> Any:
+def _convert_pointer(x: tensor, target: dtype) -> tensor:
     source, result = x.dtype, shaped(target, x.dims)
     if source.is_ptr() and target.is_ptr():
         return retyped(x, result) if source._mlir == target._mlir else emit("tt.bitcast", (x,), result)
@@ -115,7 +114,7 @@ def _convert_pointer(x: tensor, target: dtype) -> Any:
     raise TypeError(f"cannot convert {source} to {target}; did you mean to tl.load it?")
 
 
-def _convert_float(x: tensor, target: dtype, rounding: str) -> Any:
+def _convert_float(x: tensor, target: dtype, rounding: str) -> tensor:
     source, result = x.dtype, shaped(target, x.dims)
     if source is target:
         return x
@@ -136,12 +135,12 @@ def _convert_float(x: tensor, target: dtype, rounding: str) -> Any:
 _E4B15_LARGEST = 0x7E
 
 
-def _widen_e4b15(x: tensor) -> Any:
+def _widen_e4b15(x: tensor) -> tensor:
     bits = convert(reinterpret(x, uint8), uint16)
     return reinterpret((bits & 0x80) << 8 | (bits & 0x7F) << 7, float16)
 
 
-def _narrow_to_e4b15(x: Any, rounding: str) -> Any:
+def _narrow_to_e4b15(x: tensor, rounding: str) -> tensor:
     half = _convert_float(x, float16, "rtz")
     bits = reinterpret(half, uint16)
     magnitude = bits & 0x7FFF

@@ -9,10 +9,16 @@ from __future__ import annotations
 import enum
 import numbers
 import operator
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, SupportsIndex, TypeVar
 
 from .dtypes import base_type, constexpr_type, tuple_type
+
+StaticInt = SupportsIndex
+#: Sizes or axes, or a lone one.
+Shape = StaticInt | Sequence[StaticInt]
+Key = TypeVar("Key")
+Choice = TypeVar("Choice")
 
 
 class base_value:
@@ -24,7 +30,7 @@ class base_value:
 class constexpr(base_value):
     """A value that is known at compile time. As an annotation, it marks a parameter or variable as one."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self.value: Any = value.value if isinstance(value, constexpr) else value
 
     @property
@@ -52,15 +58,15 @@ class constexpr(base_value):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.value(*args, **kwargs)
 
-    def logical_and(self, other: Any) -> constexpr:
+    def logical_and(self, other: object) -> constexpr:
         return constexpr(self.value and unwrap(other))
 
-    def logical_or(self, other: Any) -> constexpr:
+    def logical_or(self, other: object) -> constexpr:
         return constexpr(self.value or unwrap(other))
 
 
-def _forward(function: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
-    def method(self: constexpr, *others: Any) -> Any:
+def _forward(function: Callable[..., object], reflected: bool = False) -> Callable[..., object]:
+    def method(self: constexpr, *others: object) -> object:
         operands = [self.value, *map(unwrap, others)]
         result = function(*(operands[::-1] if reflected else operands))
         return result if isinstance(result, base_value) else constexpr(result)
@@ -80,7 +86,7 @@ class Tuple(tuple, base_value):
 
     __slots__ = ()
 
-    def __new__(cls, args: Iterable[Any] = (), type: Any = None) -> Tuple:
+    def __new__(cls, args: Iterable[object] = (), type: object = None) -> Tuple:
         return super().__new__(cls, args)
 
     @property
@@ -100,26 +106,26 @@ class Tuple(tuple, base_value):
 
     __hash__ = tuple.__hash__
 
-    def __add__(self, other: Iterable[Any]) -> Tuple:
+    def __add__(self, other: Iterable[object]) -> Tuple:
         return Tuple((*self, *other))
 
-    def __mul__(self, count: Any) -> Tuple:
+    def __mul__(self, count: SupportsIndex) -> Tuple:
         return Tuple(tuple(self) * count)
 
 
 class Slice:
     """`tl.slice`: one `start:stop:step` in a subscript."""
 
-    def __init__(self, start: Any, stop: Any, step: Any) -> None:
+    def __init__(self, start: object, stop: object, step: object) -> None:
         self.start, self.stop, self.step = start, stop, step
 
 
-def like(model: Any, members: Iterable[Any]) -> Any:
+def like(model: Any, members: Iterable[object]) -> Any:
     """A tuple of `members`, with the field names of `model` if it has any."""
     return model._make(members) if hasattr(model, "_fields") else Tuple(members)
 
 
-def unwrap(value: Any) -> Any:
+def unwrap(value: object) -> Any:
     """The bare form of a value: no `constexpr` at any depth, and lists as tuples."""
     if type(value) is constexpr:
         value = value.value
@@ -128,29 +134,29 @@ def unwrap(value: Any) -> Any:
     return value
 
 
-def wrap(value: Any) -> Any:
+def wrap(value: object) -> object:
     """The form that user-written builtins expect: every compile-time value in a `constexpr`."""
     if isinstance(value, tuple):
         return like(value, map(wrap, value))
     return value if isinstance(value, base_value) or is_aggregate(value) else constexpr(value)
 
 
-def is_aggregate(value: Any) -> bool:
+def is_aggregate(value: object) -> bool:
     return hasattr(type(value), "__triton_aggregate__")
 
 
-def type_of(value: Any) -> Any:
+def type_of(value: object) -> Any:
     """What `value.type` means in a kernel."""
     if isinstance(value, tuple):
         return tuple_type(map(type_of, value), getattr(value, "_fields", None))
     return value.type if isinstance(value, base_value) else constexpr_type(value)  # type: ignore[attr-defined]
 
 
-def shown(value: Any) -> str:
+def shown(value: object) -> str:
     """A value as messages name it. A container or an object may be large, or hold secrets, so only its type shows."""
     if type(value) is constexpr:
         return f"constexpr[{shown(value.value)}]"
-    if type(value) in (tuple, Tuple) and len(value) <= 8 and all(type(x) is int for x in value):
+    if (type(value) is tuple or type(value) is Tuple) and len(value) <= 8 and all(type(x) is int for x in value):
         return repr(value)
     if value is None or isinstance(value, (numbers.Number, str, base_type, type, enum.Enum)):
         return repr(value)
@@ -162,10 +168,10 @@ def shown(value: Any) -> str:
     )
 
 
-def static_int(value: Any, what: str) -> int:
+def static_int(value: object, what: str) -> int:
     """`value` as a Python integer, where the language needs one at compile time."""
     try:
-        return operator.index(value)
+        return operator.index(value)  # type: ignore[arg-type]
     except TypeError:
         found = (
             f"a run-time {value}" if isinstance(value, base_value) and not isinstance(value, tuple) else shown(value)
@@ -175,7 +181,7 @@ def static_int(value: Any, what: str) -> int:
         ) from None
 
 
-def static_int32(value: Any, what: str) -> int:
+def static_int32(value: object, what: str) -> int:
     """A compile-time integer that the IR keeps in 32 bits."""
     number = static_int(value, what)
     if number.bit_length() > 31:
@@ -183,14 +189,13 @@ def static_int32(value: Any, what: str) -> int:
     return number
 
 
-def static_ints(values: Any, what: str) -> tuple[int, ...]:
+def static_ints(values: object, what: str) -> tuple[int, ...]:
     """A sequence of compile-time integers, or a lone one, as a plain tuple."""
-    if not isinstance(values, (tuple, list)):
-        values = (values,)
-    return tuple([value if type(value) is int else static_int(value, what) for value in values])
+    members = values if isinstance(values, (tuple, list)) else (values,)
+    return tuple([value if type(value) is int else static_int(value, what) for value in members])
 
 
-def choose(table: dict[Any, Any], key: Any, what: str) -> Any:
+def choose(table: Mapping[Key, Choice], key: Key, what: str) -> Choice:
     """Look up a keyword option, and list the choices if it is not one."""
     if key not in table:
         raise ValueError(f"{what} must be one of {', '.join(repr(name) for name in table if name)}, not {shown(key)}")

@@ -20,5 +20,5 @@ CONSTEXPR_0 = constexpr(0)
 to_tensor = intrinsic(_to_tensor)
 
 
-def _unwrap_if_constexpr(o: Any) -> Any:
+def _unwrap_if_constexpr(o: object) -> object:
     return list(map(_unwrap_if_constexpr, o)) if isinstance(o, list) else _unwrap(o)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TextIO
 
 from .arithmetic import check, logical_not
 from .builder import current, intrinsic, mlir_bool, quoted
 from .casts import convert
 from .dtypes import float32, int1
 from .promotion import to_tensor
-from .tensors import known, tensor
+from .tensors import Operand, known, tensor
 
 
 class StaticAssertionError(AssertionError):
@@ -17,13 +17,15 @@ class StaticAssertionError(AssertionError):
 
 
 @intrinsic
-def static_print(*values: Any, sep: str = " ", end: str = "\n", file: Any = None, flush: bool = False) -> None:
+def static_print(
+    *values: object, sep: str = " ", end: str = "\n", file: TextIO | None = None, flush: bool = False
+) -> None:
     """Print while the kernel is compiled. A tensor shows as its type and shape."""
     print(*values, sep=sep, end=end, file=file, flush=flush)
 
 
 @intrinsic
-def static_assert(cond: Any, msg: str = "") -> None:
+def static_assert(cond: object, msg: str = "") -> None:
     """Refuse to compile the kernel unless `cond`, which must be known at compile time, holds."""
     cond = known(cond)
     if isinstance(cond, tensor):
@@ -33,7 +35,7 @@ def static_assert(cond: Any, msg: str = "") -> None:
 
 
 @intrinsic
-def device_assert(cond: Any, msg: str = "", mask: Any = None) -> None:
+def device_assert(cond: object, msg: str = "", mask: Operand | None = None) -> None:
     """In debug mode, stop the kernel with `msg` if `cond` is false anywhere that `mask` is true."""
     if not current().options.debug:
         return
@@ -42,7 +44,7 @@ def device_assert(cond: Any, msg: str = "", mask: Any = None) -> None:
 
 
 @intrinsic
-def device_print(prefix: str, *args: Any, hex: bool = False) -> None:
+def device_print(prefix: str, *args: Operand, hex: bool = False) -> None:
     """Print `prefix` and each element of `args` from the running kernel, in hexadecimal if `hex` is set."""
     if not isinstance(prefix, str):
         raise TypeError('the first argument of device_print is a label: write tl.device_print("x", x)')

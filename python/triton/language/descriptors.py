@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from . import dtypes
-from .block_pointers import base_pointer, index_scalars
+from .block_pointers import Indices, base_pointer, index_scalars
 from .builder import current, intrinsic, named
 from .casts import convert
-from .constants import Tuple, base_value, choose, shown, static_ints, type_of
+from .constants import Shape, Tuple, base_value, choose, shown, static_ints, type_of
 from .dtypes import int32, int64
 from .promotion import fits, to_tensor
-from .tensors import Constant, emit, tensor
+from .tensors import Constant, Operand, emit, tensor
 
 _PADDINGS = {"zero": 1, "nan": 2}
 _REDUCTIONS = {"add": 1, "min": 2, "max": 3, "and": 6, "or": 7, "xor": 8}
@@ -34,17 +34,17 @@ class handle_type(dtypes.dtype):
         return dtypes._interned.setdefault((cls, block), self)
 
 
-def _int32_scalars(values: Any, count: int, what: str) -> list[tensor]:
+def _int32_scalars(values: Indices, count: int, what: str) -> list[tensor]:
     scalars = index_scalars(values, count, what)
     if any(type(x) is Constant and not fits(x.value, int32) for x in scalars):
         raise ValueError(f"the {what} of a descriptor must fit in int32; add a larger offset to the base")
     return [convert(x, int32) for x in scalars]
 
 
-def _atomic(kind: str) -> Any:
+def _atomic(kind: str) -> Callable[..., None]:
     floats = {"add": ("fp16", "bf16", "fp32"), "min": ("fp16", "bf16"), "max": ("fp16", "bf16")}.get(kind, ())
 
-    def function(self: tensor_descriptor, offsets: Any, value: Any) -> None:
+    def function(self: tensor_descriptor, offsets: Indices, value: Operand) -> None:
         element = self.dtype
         if not (element.int_bitwidth >= 32 if element._integer else element.name in floats):
             raise TypeError(f"a descriptor's atomic_{kind} does not support {element}; use tl.atomic_{kind}")
@@ -61,7 +61,9 @@ class tensor_descriptor(base_value):
     __triton_aggregate__ = True
     block_type: Any = None
 
-    def __init__(self, handle: int, shape: Iterable[Any], strides: Iterable[Any], block_type: Any) -> None:
+    def __init__(
+        self, handle: int, shape: Iterable[tensor], strides: Iterable[tensor], block_type: dtypes.block_type
+    ) -> None:
         self._value = tensor(handle, handle_type(block_type))
         self.shape, self.strides, self.block_type = Tuple(shape), Tuple(strides), block_type
 
@@ -77,47 +79,47 @@ class tensor_descriptor(base_value):
         return Tuple(self.block_type.shape)
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> dtypes.dtype:
         return self.block_type.element_ty
 
-    def _indices(self, offsets: Any) -> list[tensor]:
+    def _indices(self, offsets: Indices) -> list[tensor]:
         return _int32_scalars(offsets, len(self.block_shape), "offsets")
 
-    def _write(self, name: str, offsets: Any, value: Any, attributes: str = "") -> None:
+    def _write(self, name: str, offsets: Indices, value: Operand, attributes: str = "") -> None:
         value = convert(value, self.dtype)
         if value.dims != self.block_type.shape:
             raise ValueError(f"cannot write a {value} through a descriptor of {self.block_type} blocks")
         current().create(name, (self._value, value, *self._indices(offsets)), (), attributes)
 
     @intrinsic
-    def load(self, offsets: Any) -> Any:
+    def load(self, offsets: Indices) -> tensor:
         """Read the block whose first element is at `offsets`."""
         return emit("tt.descriptor_load", (self._value, *self._indices(offsets)), self.block_type)
 
     @intrinsic
-    def store(self, offsets: Any, value: Any) -> None:
+    def store(self, offsets: Indices, value: Operand) -> None:
         """Write the block whose first element is at `offsets`."""
         self._write("tt.descriptor_store", offsets, value)
 
     atomic_add, atomic_min, atomic_max = map(_atomic, ("add", "min", "max"))
     atomic_and, atomic_or, atomic_xor = map(_atomic, ("and", "or", "xor"))
 
-    def _rows(self, args: tuple[Any, ...]) -> tuple[list[tensor], Any]:
+    def _rows(self, args: tuple[Operand, ...]) -> tuple[list[tensor], dtypes.dtype]:
         """The operands of a gather or scatter, and the type of the tile that it moves."""
-        if len(args) != 2 or len(to_tensor(args[0]).dims) != 1 or not args[0].dtype._integer:
+        if len(args) != 2 or len((rows := to_tensor(args[0])).dims) != 1 or not rows.dtype._integer:
             raise ValueError("expected a 1-D tensor of row indices and one column offset")
         if len(self.block_shape) != 2 or self.block_shape[0] != 1:
             raise ValueError(f"gather and scatter need a descriptor whose block is one row, not {self.block_type}")
-        indices = [convert(args[0], int32), *_int32_scalars(args[1], 1, "column offsets")]
-        return [self._value, *indices], dtypes.shaped(self.dtype, (*args[0].dims, self.block_shape[1]))
+        indices = [convert(rows, int32), *_int32_scalars(args[1], 1, "column offsets")]
+        return [self._value, *indices], dtypes.shaped(self.dtype, (*rows.dims, self.block_shape[1]))
 
     @intrinsic
-    def gather(self, *args: Any) -> Any:
+    def gather(self, *args: Operand) -> tensor:
         """`gather(rows, column)`: read one single-row block for each index in `rows`."""
         return emit("tt.descriptor_gather", *self._rows(args))
 
     @intrinsic
-    def scatter(self, value: Any, *args: Any) -> None:
+    def scatter(self, value: Operand, *args: Operand) -> None:
         """`scatter(value, rows, column)`: write each row of `value` at its index in `rows`."""
         operands, tile = self._rows(args)
         value = convert(value, self.dtype)
@@ -128,7 +130,7 @@ class tensor_descriptor(base_value):
 
 @intrinsic
 def make_tensor_descriptor(
-    base: Any, shape: Any, strides: Any, block_shape: Any, padding_option: str = "zero"
+    base: tensor, shape: Indices, strides: Indices, block_shape: Shape, padding_option: str = "zero"
 ) -> tensor_descriptor:
     """Describe a tensor of one to five axes, to be accessed in blocks of `block_shape`.
 
@@ -152,19 +154,19 @@ def make_tensor_descriptor(
     return tensor_descriptor(value.handle, sizes, steps, block)
 
 
-def _descriptor(desc: Any) -> tensor_descriptor:
+def _descriptor(desc: object) -> tensor_descriptor:
     if not isinstance(desc, tensor_descriptor):
         raise TypeError(f"expected a tensor descriptor, not {shown(desc)}; make one with tl.make_tensor_descriptor")
     return desc
 
 
 @intrinsic
-def load_tensor_descriptor(desc: Any, offsets: Any) -> Any:
+def load_tensor_descriptor(desc: tensor_descriptor, offsets: Indices) -> tensor:
     """The same as `desc.load(offsets)`."""
     return _descriptor(desc).load(offsets)
 
 
 @intrinsic
-def store_tensor_descriptor(desc: Any, offsets: Any, value: Any) -> None:
+def store_tensor_descriptor(desc: tensor_descriptor, offsets: Indices, value: Operand) -> None:
     """The same as `desc.store(offsets, value)`."""
     _descriptor(desc).store(offsets, value)

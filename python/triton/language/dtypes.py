@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import enum
 import operator
-from collections.abc import Collection, Iterable, Iterator
-from typing import Any, ClassVar
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any, ClassVar, SupportsIndex
 
 TRITON_MAX_TENSOR_NUMEL = 1 << 20
 
@@ -27,6 +27,8 @@ _interned: dict[Any, Any] = {}
 
 class base_type:
     """Base class of the type of every value in a kernel."""
+
+    mangle: Callable[..., str]
 
 
 class const:
@@ -52,19 +54,25 @@ class dtype(base_type):
         FLOATING = 2
 
     name: str
-    scalar: Any = None  # The element type of a block, and any other type itself.
+    scalar: dtype = None  # type: ignore[assignment]  # The element type of a block, and any other type itself.
     primitive_bitwidth: int
     itemsize: int
     int_bitwidth: int
     int_signedness: SIGNEDNESS
     fp_mantissa_width: int
     exponent_bias: int
+    # Only pointers and blocks have these.
+    element_ty: dtype
+    address_space: int
+    const: bool
+    shape: tuple[int, ...]
+    numel: int
     # What the compiler asks of every type. `_mlir` is empty where no NVIDIA GPU has the type.
     _mlir = ""
     _dims: tuple[int, ...] = ()
     _integer = _signed = _floating = False
 
-    def __new__(cls, name: Any) -> dtype:
+    def __new__(cls, name: str) -> dtype:
         name = getattr(name, "value", name)
         if not dtype.is_dtype(name):
             raise ValueError(
@@ -87,7 +95,7 @@ class dtype(base_type):
             self._mlir = f"i{width}"
         self.primitive_bitwidth, self.itemsize = width, width // 8
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[object, ...]:
         return dtype, (self.name,)
 
     def __str__(self) -> str:
@@ -158,7 +166,7 @@ class dtype(base_type):
         return False
 
 
-def _is_named(name: str) -> Any:
+def _is_named(name: str) -> Callable[[dtype], bool]:
     return lambda self: self.name == name
 
 
@@ -166,7 +174,7 @@ for _name in dtype.SINT_TYPES + dtype.UINT_TYPES + dtype.FP_TYPES + dtype.OTHER_
     setattr(dtype, f"is_{_name}", _is_named(_name))
 
 
-def as_dtype(value: Any) -> dtype:
+def as_dtype(value: object) -> dtype:
     value = getattr(value, "value", value)
     if not isinstance(value, dtype):
         found = type(value).__name__ if isinstance(value, Collection) and not isinstance(value, str) else repr(value)
@@ -177,9 +185,6 @@ def as_dtype(value: Any) -> dtype:
 class pointer_type(dtype):
     """The type of a pointer to `element_ty` in global memory."""
 
-    element_ty: Any
-    address_space: int
-    const: bool
     primitive_bitwidth, itemsize = 64, 8
 
     def __new__(cls, element_ty: dtype, address_space: int = 1, const: bool = False) -> pointer_type:
@@ -193,7 +198,7 @@ class pointer_type(dtype):
             _interned.setdefault(key, self)
         return _interned[key]
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[object, ...]:
         return pointer_type, (self.element_ty, self.address_space, self.const)
 
     def __repr__(self) -> str:
@@ -212,11 +217,7 @@ class pointer_type(dtype):
 class block_type(dtype):
     """The type of a tile: an element type and a shape whose sizes are powers of two."""
 
-    element_ty: Any
-    shape: tuple[int, ...]
-    numel: int
-
-    def __new__(cls, element_ty: dtype, shape: Iterable[Any]) -> block_type:
+    def __new__(cls, element_ty: dtype, shape: Iterable[SupportsIndex]) -> block_type:
         element_ty, dims = as_dtype(element_ty), tuple(map(operator.index, shape))
         key = (element_ty, dims)
         if key not in _interned:
@@ -231,7 +232,7 @@ class block_type(dtype):
             _interned.setdefault(key, self)
         return _interned[key]
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[object, ...]:
         return block_type, (self.element_ty, self.shape)
 
     def __repr__(self) -> str:
@@ -291,7 +292,7 @@ class _structural_type(base_type):
 class constexpr_type(_structural_type):
     """The type of one compile-time value."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self.value = value
 
     def __eq__(self, other: object) -> bool:
@@ -311,7 +312,7 @@ class constexpr_type(_structural_type):
 class tuple_type(_structural_type):
     """The type of a tuple; `fields` holds the names of a named tuple."""
 
-    def __init__(self, types: Iterable[Any], fields: Iterable[str] | None = None) -> None:
+    def __init__(self, types: Iterable[base_type], fields: Iterable[str] | None = None) -> None:
         self.types = list(types)
         self.fields = list(fields) if fields else None
 
@@ -321,7 +322,7 @@ class tuple_type(_structural_type):
     def __iter__(self) -> Iterator[Any]:
         return iter(self.types)
 
-    def __getitem__(self, index: int) -> Any:
+    def __getitem__(self, index: int) -> base_type:
         return self.types[index]
 
     def mangle(self) -> str:

@@ -3,19 +3,31 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
+from . import dtypes
 from .builder import intrinsic, mlir_bool, quoted
 from .casts import convert
 from .constants import Tuple, static_int32, unwrap
 from .dtypes import as_dtype, shaped
 from .promotion import element_of, promote, to_tensor
 from .shapes import aligned
-from .tensors import emit, emit_many
+from .tensors import Operand, emit, emit_many, tensor
+
+#: The symbol and the result type for each tuple of argument types.
+Overloads = dict[tuple[dtypes.dtype, ...], tuple[str, dtypes.dtype]]
 
 
 @intrinsic
-def inline_asm_elementwise(asm: str, constraints: str, args: Any, dtype: Any, is_pure: bool, pack: int) -> Any:
+def inline_asm_elementwise(
+    asm: str,
+    constraints: str,
+    args: Sequence[Operand],
+    dtype: dtypes.dtype | tuple[dtypes.dtype, ...],
+    is_pure: bool,
+    pack: int,
+) -> Any:
     """Run PTX on the elements of `args`, `pack` of each at a time, with LLVM's `constraints`.
 
     `dtype` is the element type of the result, or a tuple of them. Elements under 32 bits share a register.
@@ -39,7 +51,9 @@ def inline_asm_elementwise(asm: str, constraints: str, args: Any, dtype: Any, is
 
 
 @intrinsic
-def extern_elementwise(lib_name: str, lib_path: str, args: Any, arg_type_symbol_dict: Any, is_pure: bool) -> Any:
+def extern_elementwise(
+    lib_name: str, lib_path: str, args: Sequence[Operand], arg_type_symbol_dict: Overloads, is_pure: bool
+) -> tensor:
     """Call a library function on each element.
 
     `arg_type_symbol_dict` maps a tuple of argument types to a symbol and its result type. Arguments whose types are not

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TypeVar, cast
 
 from .builder import current, intrinsic
 from .casts import convert
-from .constants import static_ints
+from .constants import Shape, static_ints
 from .dtypes import int1
-from .tensors import Constant, tensor
+from .tensors import Constant, Operand, tensor
+
+Hinted = TypeVar("Hinted")
 
 _LARGEST_HINT = 1 << 30
 
 
-def _promise(attribute: str, x: Any, values: Any) -> Any:
+def _promise(attribute: str, x: Hinted, values: Shape) -> Hinted:
     sizes = static_ints(values, "a hint")
     if not isinstance(x, tensor):
         return x
@@ -24,30 +26,30 @@ def _promise(attribute: str, x: Any, values: Any) -> Any:
         # Only the power of two in a hint helps, and the analyses assume that it is one.
         powers = [min(size & -size or 1, _LARGEST_HINT) for size in sizes]
         handle = builder.promise(x, f"{attribute} = dense<{powers}> : tensor<{len(powers)}xi32>")
-        return x if handle == x.handle else tensor(handle, x.type)
+        return x if handle == x.handle else cast(Hinted, tensor(handle, x.type))
     return x
 
 
 @intrinsic
-def multiple_of(input: Any, values: Any) -> Any:
+def multiple_of(input: Hinted, values: Shape) -> Hinted:
     """Promise that, along each axis, every run of consecutive values starts at a multiple of `values`."""
     return _promise("tt.divisibility", input, values)
 
 
 @intrinsic
-def max_contiguous(input: Any, values: Any) -> Any:
+def max_contiguous(input: Hinted, values: Shape) -> Hinted:
     """Promise that, along each axis, `input` counts up by one in aligned groups of `values` elements."""
     return _promise("tt.contiguity", input, values)
 
 
 @intrinsic
-def max_constancy(input: Any, values: Any) -> Any:
+def max_constancy(input: Hinted, values: Shape) -> Hinted:
     """Promise that, along each axis, `input` is constant in aligned groups of `values` elements."""
     return _promise("tt.constancy", input, values)
 
 
 @intrinsic
-def assume(cond: Any) -> None:
+def assume(cond: Operand) -> None:
     """Promise that `cond` is true."""
     holds = convert(cond, int1)
     if type(holds) is not Constant and not holds.dims:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from . import arithmetic
@@ -10,10 +11,10 @@ from .casts import convert, reinterpret
 from .dtypes import dtype, float32, float64, uint8
 from .promotion import element_of, promote, promote_weakly, to_tensor
 from .shapes import aligned, full
-from .tensors import Constant, emit, known, method, tensor
+from .tensors import Constant, Operand, emit, known, method, tensor
 
 
-def _operands(function: str, allowed: tuple[dtype, ...], *operands: Any) -> list[Any]:
+def _operands(function: str, allowed: tuple[dtype, ...], *operands: Operand) -> list[tensor]:
     element = element_of(operands[0])
     for operand in operands[1:]:
         element = promote(element, element_of(operand))
@@ -24,8 +25,10 @@ def _operands(function: str, allowed: tuple[dtype, ...], *operands: Any) -> list
     return aligned(*(convert(operand, element) for operand in operands))
 
 
-def _unary(name: str, summary: str, operation: str = "", allowed: tuple[dtype, ...] = (float32, float64)) -> Any:
-    def function(x: Any) -> Any:
+def _unary(
+    name: str, summary: str, operation: str = "", allowed: tuple[dtype, ...] = (float32, float64)
+) -> Callable[[Operand], tensor]:
+    def function(x: Operand) -> tensor:
         (x,) = _operands(name, allowed, x)
         return emit(operation or f"math.{name}", (x,), x.type)
 
@@ -47,7 +50,7 @@ sqrt_rn = _unary("sqrt_rn", "The correctly rounded square root", "tt.precise_sqr
 
 
 @method
-def abs(x: Any) -> Any:
+def abs(x: Operand) -> tensor:
     """The absolute value, element by element."""
     x = to_tensor(x)
     element = x.dtype
@@ -63,14 +66,14 @@ def abs(x: Any) -> Any:
 
 
 @intrinsic
-def div_rn(x: Any, y: Any) -> Any:
+def div_rn(x: Operand, y: Operand) -> tensor:
     """The correctly rounded quotient of fp32 values."""
     x, y = _operands("div_rn", (float32,), x, y)
     return emit("tt.precise_divf", (x, y), x.type)
 
 
 @intrinsic
-def fdiv(x: Any, y: Any, ieee_rounding: bool = False) -> Any:
+def fdiv(x: Operand, y: Operand, ieee_rounding: bool = False) -> tensor:
     """The quotient of floats, which for fp32 is approximate unless `ieee_rounding` is set."""
     if not (element_of(x)._floating and element_of(y)._floating):
         raise TypeError(f"fdiv takes floats, not {element_of(x)} and {element_of(y)}; use / on integers")
@@ -81,7 +84,7 @@ def fdiv(x: Any, y: Any, ieee_rounding: bool = False) -> Any:
 
 
 @intrinsic
-def fma(x: Any, y: Any, z: Any) -> Any:
+def fma(x: Operand, y: Operand, z: Operand) -> tensor:
     """`x * y + z`, rounded once."""
     element = promote(promote(element_of(x), element_of(y)), element_of(z))
     x, y, z = aligned(*(convert(operand, element) for operand in (x, y, z)))
@@ -89,7 +92,7 @@ def fma(x: Any, y: Any, z: Any) -> Any:
 
 
 @intrinsic
-def umulhi(x: Any, y: Any) -> Any:
+def umulhi(x: Operand, y: Operand) -> tensor:
     """The upper half of the full product of two 32- or 64-bit integers, taken as unsigned."""
     element = promote(element_of(x), element_of(y))
     if not element._integer or element.int_bitwidth < 32:
@@ -99,14 +102,14 @@ def umulhi(x: Any, y: Any) -> Any:
 
 
 @method
-def sigmoid(x: Any) -> Any:
+def sigmoid(x: Operand) -> tensor:
     """`1 / (1 + exp(-x))`, element by element."""
     (x,) = _operands("sigmoid", (float32, float64), x)
     return 1 / (1 + exp(-x))
 
 
 @method
-def cdiv(x: Any, div: Any) -> Any:
+def cdiv(x: Operand, div: Operand) -> tensor:
     """`x / div` rounded up, for integers that are not negative."""
     return to_tensor((x + (div - 1)) // div)
 

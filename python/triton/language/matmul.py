@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from .arithmetic import select
 from .builder import current, intrinsic
 from .casts import convert, reinterpret
-from .constants import choose, static_int32
+from .constants import StaticInt, choose, static_int32
 from .dtypes import (
     as_dtype,
     bfloat16,
+    dtype,
     float8e4b15,
     float8e4nv,
     float8e5,
@@ -27,13 +27,13 @@ from .dtypes import (
 )
 from .promotion import to_tensor
 from .shapes import interleave, reshaped, stretched, trans, with_axis, zeros
-from .tensors import emit, tensor
+from .tensors import Operand, emit, tensor
 
 _PRECISIONS = {"tf32": 0, "tf32x3": 1, "ieee": 2, "bf16x3": 3, "bf16x6": 4}
 _FORMATS = {"e2m1": uint8, "e4m3": float8e4nv, "e5m2": float8e5, "bf16": bfloat16, "fp16": float16}
 
 
-def _precision(input_precision: str | None, allow_tf32: Any) -> int:
+def _precision(input_precision: str | None, allow_tf32: bool | None) -> int:
     if input_precision is not None and allow_tf32 is not None:
         raise ValueError("give input_precision or allow_tf32, not both")
     if input_precision is None:
@@ -41,7 +41,7 @@ def _precision(input_precision: str | None, allow_tf32: Any) -> int:
     return choose(_PRECISIONS, str(input_precision).lower(), "input_precision")
 
 
-def _accumulator_type(a: Any, b: Any, wanted: Any) -> Any:
+def _accumulator_type(a: dtype, b: dtype, wanted: dtype) -> dtype:
     if a is not b and not (a.is_fp8() and b.is_fp8()):
         raise TypeError(f"the operands of dot must have one type, not {a} and {b}; convert one with .to(...)")
     if a is int8:
@@ -57,14 +57,14 @@ def _accumulator_type(a: Any, b: Any, wanted: Any) -> Any:
 
 @intrinsic
 def dot(
-    input: Any,
-    other: Any,
-    acc: Any = None,
+    input: Operand,
+    other: Operand,
+    acc: tensor | None = None,
     input_precision: str | None = None,
-    allow_tf32: Any = None,
-    max_num_imprecise_acc: Any = None,
-    out_dtype: Any = float32,
-) -> Any:
+    allow_tf32: bool | None = None,
+    max_num_imprecise_acc: StaticInt | None = None,
+    out_dtype: dtype = float32,
+) -> tensor:
     """The matrix product of two tiles, plus `acc`. Axes before the last two are batch axes.
 
     `input_precision` says how fp32 operands are multiplied: "tf32" (the default), "tf32x3", "bf16x3", "bf16x6" or
@@ -98,7 +98,7 @@ def dot(
     return reshaped(emit("tt.dot", operands, operands[2].type, attributes), dims)
 
 
-def _unpack_e2m1(packed: tensor, element: Any) -> Any:
+def _unpack_e2m1(packed: tensor, element: dtype) -> tensor:
     """Two 4-bit floats from each byte along the last axis, the low half first."""
     byte = convert(reinterpret(packed, uint8), uint16)
     # On the low exponent bits of an fp16, the three bits of magnitude read as the value times 2**-14.
@@ -106,7 +106,7 @@ def _unpack_e2m1(packed: tensor, element: Any) -> Any:
     return convert(interleave(*halves), element)
 
 
-def _decode(x: tensor, format: str, element: Any, k_last: bool, k_pack: bool) -> Any:
+def _decode(x: tensor, format: str, element: dtype, k_last: bool, k_pack: bool) -> tensor:
     storage = choose(_FORMATS, format, "the format of a dot_scaled operand")
     if x.dtype is not storage and not (x.dtype._integer and x.dtype.int_bitwidth == storage.primitive_bitwidth):
         raise TypeError(f"an operand in format {format!r} must hold {storage} or its bits, not {x.dtype}")
@@ -115,7 +115,7 @@ def _decode(x: tensor, format: str, element: Any, k_last: bool, k_pack: bool) ->
     return _unpack_e2m1(x, element) if k_last == k_pack else trans(_unpack_e2m1(trans(x), element))
 
 
-def _scaled(x: Any, scale: Any, name: str, k_last: bool, fast_math: bool) -> Any:
+def _scaled(x: tensor, scale: tensor | None, name: str, k_last: bool, fast_math: bool) -> tensor:
     if scale is None:
         return x
     scale = to_tensor(scale)
@@ -140,18 +140,18 @@ def _scaled(x: Any, scale: Any, name: str, k_last: bool, fast_math: bool) -> Any
 
 @intrinsic
 def dot_scaled(
-    lhs: Any,
-    lhs_scale: Any,
+    lhs: Operand,
+    lhs_scale: tensor | None,
     lhs_format: str,
-    rhs: Any,
-    rhs_scale: Any,
+    rhs: Operand,
+    rhs_scale: tensor | None,
     rhs_format: str,
-    acc: Any = None,
+    acc: tensor | None = None,
     fast_math: bool = False,
     lhs_k_pack: bool = True,
     rhs_k_pack: bool = True,
-    out_dtype: Any = float32,
-) -> Any:
+    out_dtype: dtype = float32,
+) -> tensor:
     """The matrix product of two tiles in microscaling formats, computed in bf16, or in fp16 if either format is that.
 
     A format is "e2m1" (two to a byte, along K unless `*_k_pack` is off), "e4m3", "e5m2", "bf16" or "fp16". The scales

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from .block_pointers import BlockPointer
 from .builder import current, intrinsic, mlir_bool
 from .casts import convert
-from .constants import choose, shown
+from .constants import Shape, choose, shown
 from .dtypes import int1, int8, pointer_type, shaped
 from .promotion import to_tensor
 from .shapes import aligned, common_dims, reshaped
-from .tensors import Constant, emit, method, size, tensor
+from .tensors import Constant, Operand, emit, method, size, tensor
 
 _LOAD_CACHE = {"": 1, None: 1, ".ca": 2, ".cg": 3, ".cv": 7}
 _STORE_CACHE = {"": 1, None: 1, ".cg": 3, ".wb": 4, ".cs": 5, ".wt": 6}
 _EVICTION = {"": 1, None: 1, "evict_normal": 1, "evict_first": 2, "evict_last": 3}
 
 
-def checked_pointer(pointer: Any, function: str, writes: bool) -> tensor:
+def checked_pointer(pointer: object, function: str, writes: bool) -> tensor:
     if not (isinstance(pointer, tensor) and pointer.dtype.is_ptr()):
         raise TypeError(
             f"{function} needs pointers, not {shown(pointer)}; add offsets to a tensor argument of the kernel"
@@ -29,7 +28,7 @@ def checked_pointer(pointer: Any, function: str, writes: bool) -> tensor:
     return pointer
 
 
-def checked_mask(mask: Any) -> list[tensor]:
+def checked_mask(mask: Operand | None) -> list[tensor]:
     """The mask as a list of no or one boolean tensor."""
     if mask is None:
         return []
@@ -39,7 +38,7 @@ def checked_mask(mask: Any) -> list[tensor]:
     return [mask]
 
 
-def align_with_pointer(pointer: tensor, *operands: tensor) -> list[Any]:
+def align_with_pointer(pointer: tensor, *operands: tensor) -> list[tensor]:
     """Broadcast the operands of a write. A lone pointer takes a lone value, since many would race."""
     if not pointer.dims:
         for operand in operands:
@@ -70,22 +69,22 @@ def _as_bytes(pointer: tensor) -> tensor:
     return convert(pointer, pointer_type(int8, pointer.dtype.address_space))
 
 
-def _policies(caches: dict[Any, int], cache_modifier: str, eviction_policy: str) -> str:
+def _policies(caches: dict[str | None, int], cache_modifier: str, eviction_policy: str) -> str:
     cache = choose(caches, cache_modifier, "cache_modifier")
     return f"cache = {cache} : i32, evict = {choose(_EVICTION, eviction_policy, 'eviction_policy')} : i32"
 
 
 @intrinsic
 def load(
-    pointer: Any,
-    mask: Any = None,
-    other: Any = None,
-    boundary_check: Any = (),
+    pointer: tensor | BlockPointer,
+    mask: Operand | None = None,
+    other: Operand | None = None,
+    boundary_check: Shape = (),
     padding_option: str = "",
     cache_modifier: str = "",
     eviction_policy: str = "",
     volatile: bool = False,
-) -> Any:
+) -> tensor:
     """Read memory.
 
     Through pointers, elements whose `mask` is false are not read and hold `other`. Through a block pointer, the axes
@@ -118,10 +117,10 @@ def load(
 
 @method
 def store(
-    pointer: Any,
-    value: Any,
-    mask: Any = None,
-    boundary_check: Any = (),
+    pointer: tensor | BlockPointer,
+    value: Operand,
+    mask: Operand | None = None,
+    boundary_check: Shape = (),
     cache_modifier: str = "",
     eviction_policy: str = "",
 ) -> None:

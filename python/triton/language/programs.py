@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from .arithmetic import minimum
 from .builder import current, intrinsic
-from .constants import Tuple, static_int
+from .constants import StaticInt, Tuple, static_int
 from .dtypes import int32
 from .promotion import to_tensor
-from .tensors import emit
+from .tensors import Operand, emit, tensor
 
 
-def _query(function: str, axis: Any) -> Any:
+def _query(function: str, axis: StaticInt) -> tensor:
     axis = static_int(axis, f"the axis of {function}")
     if axis not in (0, 1, 2):
         raise ValueError(f"{function} axis must be 0, 1, or 2 but got {axis}")
@@ -20,13 +18,13 @@ def _query(function: str, axis: Any) -> Any:
 
 
 @intrinsic
-def program_id(axis: Any) -> Any:
+def program_id(axis: StaticInt) -> tensor:
     """The index of this program along an axis of the grid."""
     return _query("program_id", axis)
 
 
 @intrinsic
-def num_programs(axis: Any) -> Any:
+def num_programs(axis: StaticInt) -> tensor:
     """The number of programs along an axis of the grid."""
     count = _query("num_programs", axis)
     current().positive.add(count.handle)
@@ -34,7 +32,7 @@ def num_programs(axis: Any) -> Any:
 
 
 @intrinsic
-def swizzle2d(i: Any, j: Any, size_i: Any, size_j: Any, size_g: Any) -> Any:
+def swizzle2d(i: Operand, j: Operand, size_i: Operand, size_j: Operand, size_g: Operand) -> Tuple:
     """Map row-major position `(i, j)` to the cell reached by walking down columns, in bands of `size_g` rows."""
     position = to_tensor(i * size_j + j)
     band_cells = size_g * size_j

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import cast
 
 from . import dtypes
 from .constants import shown, unwrap
 from .dtypes import bfloat16, dtype, float16, float32, float64, int1
-from .tensors import FALSE, TRUE, Constant, tensor
+from .tensors import FALSE, TRUE, Constant, Operand, tensor
 
 _FLOAT32_MIN, _FLOAT32_MAX = 2.0**-126, (2 - 2.0**-23) * 2.0**127
 _LITERAL_TYPES = [
@@ -17,7 +17,7 @@ _LITERAL_TYPES = [
 ]
 
 
-def fits(value: int, element: dtype) -> bool:
+def fits(value: float, element: dtype) -> bool:
     return element.get_int_min_value() <= value <= element.get_int_max_value()
 
 
@@ -48,7 +48,7 @@ def rounded(value: float, element: dtype) -> float:
     return math.copysign(magnitude if magnitude < 2.0 ** (bias + 1) else math.inf, value)
 
 
-def literal_type(value: Any) -> dtype:
+def literal_type(value: object) -> dtype:
     """The narrowest 32- or 64-bit type that holds a Python number."""
     if isinstance(value, bool):
         return int1
@@ -64,11 +64,11 @@ def literal_type(value: Any) -> dtype:
     raise TypeError(f"expected a tensor or a number, not {shown(value)}")
 
 
-def element_of(value: Any) -> dtype:
+def element_of(value: object) -> dtype:
     return value.dtype if isinstance(value, tensor) else literal_type(value)
 
 
-def to_tensor(x: Any) -> Any:
+def to_tensor(x: object) -> tensor:
     """A number as a scalar tensor of its own type; a tensor is returned as it is."""
     if isinstance(x, tensor):
         return x
@@ -101,7 +101,7 @@ def promote(a: dtype, b: dtype) -> dtype:
     raise TypeError(f"invalid operands of type {a} and {b}; convert the fp8 one with .to(tl.float16)")
 
 
-def promote_weakly(x: Any, y: Any) -> dtype:
+def promote_weakly(x: Operand, y: Operand) -> dtype:
     """The common type in arithmetic, where a Python number of no higher kind takes the tensor's type."""
     if isinstance(x, tensor):
         if isinstance(y, tensor):
@@ -113,6 +113,6 @@ def promote_weakly(x: Any, y: Any) -> dtype:
     element, literal = x.dtype, literal_type(y)
     if element.is_ptr() or _kind(literal) > _kind(element):
         return promote(element, literal)
-    if element._integer and not fits(y, element):
+    if element._integer and not fits(cast(float, y), element):
         raise ValueError(f"Scalar {y} is out of range for type {element}; widen the tensor with .to(...) first")
     return element

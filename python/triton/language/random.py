@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from . import math
 from .arithmetic import add, maximum, mul, select
 from .builder import current, intrinsic
 from .casts import convert, reinterpret
-from .constants import Tuple, constexpr, static_int
+from .constants import StaticInt, Tuple, constexpr, static_int
 from .dtypes import float32, get_int_dtype, uint32, uint64
 from .promotion import to_tensor
 from .shapes import zeros_like
+from .tensors import Operand, tensor
 
 _ROUNDS = 10
 N_ROUNDS_DEFAULT = constexpr(_ROUNDS)
@@ -25,7 +24,7 @@ _PHILOX = {
 _UNIFORM_SCALES = {32: (1 - 2.0**-24) * 2.0**-31, 64: (1 - 2.0**-23) * 2.0**-63}
 
 
-def _word(x: Any, signed: bool = False) -> Any:
+def _word(x: Operand, signed: bool = False) -> tensor:
     x = to_tensor(x)
     if not x.dtype._integer or x.dtype.int_bitwidth < 32:
         raise TypeError(f"expected 32- or 64-bit integers, not {x.dtype}")
@@ -33,7 +32,9 @@ def _word(x: Any, signed: bool = False) -> Any:
 
 
 @intrinsic
-def philox_impl(c0: Any, c1: Any, c2: Any, c3: Any, k0: Any, k1: Any, n_rounds: Any = _ROUNDS) -> Any:
+def philox_impl(
+    c0: Operand, c1: Operand, c2: Operand, c3: Operand, k0: Operand, k1: Operand, n_rounds: StaticInt = _ROUNDS
+) -> Tuple:
     """Run `n_rounds` of Philox on a counter of four words, with a key of two."""
     word = _word(c0).dtype
     c0, c1, c2, c3, k0, k1 = (convert(x, word) for x in (c0, c1, c2, c3, k0, k1))
@@ -49,7 +50,7 @@ def philox_impl(c0: Any, c1: Any, c2: Any, c3: Any, k0: Any, k1: Any, n_rounds: 
 
 
 @intrinsic
-def philox(seed: Any, c0: Any, c1: Any, c2: Any, c3: Any, n_rounds: Any = _ROUNDS) -> Any:
+def philox(seed: Operand, c0: Operand, c1: Operand, c2: Operand, c3: Operand, n_rounds: StaticInt = _ROUNDS) -> Tuple:
     """Four random words from a 64-bit `seed` and a counter of four 32- or 64-bit words."""
     if not to_tensor(seed).dtype._integer:
         raise TypeError(f"a seed must be an integer, not {seed}")
@@ -58,7 +59,7 @@ def philox(seed: Any, c0: Any, c1: Any, c2: Any, c3: Any, n_rounds: Any = _ROUND
 
 
 @intrinsic
-def randint4x(seed: Any, offset: Any, n_rounds: Any = _ROUNDS) -> Any:
+def randint4x(seed: Operand, offset: Operand, n_rounds: StaticInt = _ROUNDS) -> Tuple:
     """Four tensors of random uint32, each of the shape of `offset`."""
     offset = to_tensor(offset)
     low = convert(offset, uint32)
@@ -68,32 +69,32 @@ def randint4x(seed: Any, offset: Any, n_rounds: Any = _ROUNDS) -> Any:
 
 
 @intrinsic
-def randint(seed: Any, offset: Any, n_rounds: Any = _ROUNDS) -> Any:
+def randint(seed: Operand, offset: Operand, n_rounds: StaticInt = _ROUNDS) -> tensor:
     """A random uint32 for each offset."""
     return randint4x(seed, offset, n_rounds)[0]
 
 
 @intrinsic
-def uint_to_uniform_float(x: Any) -> Any:
+def uint_to_uniform_float(x: Operand) -> tensor:
     """Turn random 32- or 64-bit words into fp32 values that are uniform in [0, 1)."""
     x = _word(x, signed=True)
     return convert(select(x < 0, ~x, x), float32) * _UNIFORM_SCALES[x.dtype.int_bitwidth]
 
 
 @intrinsic
-def rand4x(seed: Any, offsets: Any, n_rounds: Any = _ROUNDS) -> Any:
+def rand4x(seed: Operand, offsets: Operand, n_rounds: StaticInt = _ROUNDS) -> Tuple:
     """Four tensors of fp32 values that are uniform in [0, 1)."""
     return Tuple(map(uint_to_uniform_float, randint4x(seed, offsets, n_rounds)))
 
 
 @intrinsic
-def rand(seed: Any, offset: Any, n_rounds: Any = _ROUNDS) -> Any:
+def rand(seed: Operand, offset: Operand, n_rounds: StaticInt = _ROUNDS) -> tensor:
     """An fp32 value that is uniform in [0, 1) for each offset."""
     return uint_to_uniform_float(randint(seed, offset, n_rounds))
 
 
 @intrinsic
-def pair_uniform_to_normal(u1: Any, u2: Any) -> Any:
+def pair_uniform_to_normal(u1: Operand, u2: Operand) -> Tuple:
     """Turn two uniform values into two standard normal ones, by the Box-Muller transform."""
     radius = math.sqrt(math.log(maximum(u1, 1e-7)) * -2.0)
     angle = to_tensor(u2) * 6.283185307179586
@@ -101,13 +102,13 @@ def pair_uniform_to_normal(u1: Any, u2: Any) -> Any:
 
 
 @intrinsic
-def randn(seed: Any, offset: Any, n_rounds: Any = _ROUNDS) -> Any:
+def randn(seed: Operand, offset: Operand, n_rounds: StaticInt = _ROUNDS) -> tensor:
     """A standard normal fp32 value for each offset."""
     return pair_uniform_to_normal(*map(uint_to_uniform_float, randint4x(seed, offset, n_rounds)[:2]))[0]
 
 
 @intrinsic
-def randn4x(seed: Any, offset: Any, n_rounds: Any = _ROUNDS) -> Any:
+def randn4x(seed: Operand, offset: Operand, n_rounds: StaticInt = _ROUNDS) -> Tuple:
     """Four tensors of standard normal fp32 values."""
     uniform = rand4x(seed, offset, n_rounds)
     return pair_uniform_to_normal(*uniform[:2]) + pair_uniform_to_normal(*uniform[2:])

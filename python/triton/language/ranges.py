@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from .builder import MAX_STEPS, current
-from .constants import base_value, static_int, unwrap
+from .constants import StaticInt, base_value, static_int, unwrap
+from .tensors import Operand
 
 
 class _Bounds(base_value):
     start: Any
 
-    def __init__(self, arg1: Any, arg2: Any = None, step: Any = None) -> None:
+    def __init__(self, arg1: Operand, arg2: Operand | None = None, step: Operand | None = None) -> None:
         self.start, self.end = (0, unwrap(arg1)) if unwrap(arg2) is None else (unwrap(arg1), unwrap(arg2))
         self.step = 1 if unwrap(step) is None else unwrap(step)
 
@@ -44,11 +45,11 @@ class range(_Bounds):
 
     def __init__(
         self,
-        arg1: Any,
-        arg2: Any = None,
-        step: Any = None,
-        num_stages: Any = None,
-        loop_unroll_factor: Any = None,
+        arg1: Operand,
+        arg2: Operand | None = None,
+        step: Operand | None = None,
+        num_stages: StaticInt | None = None,
+        loop_unroll_factor: StaticInt | None = None,
         disallow_acc_multi_buffer: bool = False,
         flatten: bool = False,
         warp_specialize: bool = False,
@@ -63,5 +64,5 @@ class range(_Bounds):
 class condition(base_value):
     """The test of a `while` loop; `disable_licm` keeps invariant code in the loop."""
 
-    def __init__(self, arg1: Any, disable_licm: bool = False) -> None:
+    def __init__(self, arg1: Operand, disable_licm: bool = False) -> None:
         self.condition, self.disable_licm = arg1, disable_licm

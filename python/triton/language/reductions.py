@@ -7,17 +7,17 @@ from typing import Any
 
 from .arithmetic import apply, select
 from .casts import convert
-from .constants import Tuple, static_int
-from .dtypes import as_dtype, bfloat16, float32, int32, shaped, uint32
+from .constants import StaticInt, Tuple, static_int
+from .dtypes import as_dtype, bfloat16, dtype, float32, int32, shaped, uint32
 from .math import exp, fdiv
 from .memory import checked_mask
 from .promotion import to_tensor
 from .regions import reduce_all, scan_all
 from .shapes import arange, expand_dims, normal_axis, ravel, stretched, with_axis
-from .tensors import emit, method, tensor
+from .tensors import Operand, emit, method, tensor
 
 
-def _summand(input: Any, dtype: Any) -> tensor:
+def _summand(input: Operand, dtype: dtype | None) -> tensor:
     x = to_tensor(input)
     if dtype is not None:
         return convert(x, as_dtype(dtype).scalar)
@@ -26,39 +26,39 @@ def _summand(input: Any, dtype: Any) -> tensor:
     return x
 
 
-def _without_bfloat16(input: Any) -> tensor:
+def _without_bfloat16(input: Operand) -> tensor:
     x = to_tensor(input)
     return convert(x, float32) if x.dtype is bfloat16 else x
 
 
 @method
-def sum(input: Any, axis: Any = None, keep_dims: bool = False, dtype: Any = None) -> Any:
+def sum(input: Operand, axis: StaticInt | None = None, keep_dims: bool = False, dtype: dtype | None = None) -> tensor:
     """The sum along `axis`, or of everything. It has type `dtype`; by default narrow integers widen to 32 bits."""
     return reduce_all([_summand(input, dtype)], axis, operator.add, keep_dims)[0]
 
 
 @method
-def xor_sum(input: Any, axis: Any = None, keep_dims: bool = False) -> Any:
+def xor_sum(input: Operand, axis: StaticInt | None = None, keep_dims: bool = False) -> tensor:
     """The exclusive or of integers along `axis`, or of all of them."""
     return reduce_all([to_tensor(input)], axis, operator.xor, keep_dims)[0]
 
 
 @method
-def reduce_or(input: Any, axis: Any, keep_dims: bool = False) -> Any:
+def reduce_or(input: Operand, axis: StaticInt | None, keep_dims: bool = False) -> tensor:
     """The bitwise or of integers along `axis`."""
     return reduce_all([to_tensor(input)], axis, operator.or_, keep_dims)[0]
 
 
-def widened(x: tensor) -> Any:
+def widened(x: tensor) -> tensor:
     """`x` in the type that its extremes have: narrow types become fp32 or int32."""
     return x if x.dtype.primitive_bitwidth >= 32 else convert(x, float32 if x.dtype._floating else int32)
 
 
-def _fold(symbol: str, x: tensor, axis: Any, keep_dims: bool) -> Any:
+def _fold(symbol: str, x: tensor, axis: StaticInt | None, keep_dims: bool) -> tensor:
     return reduce_all([x], axis, lambda a, b: apply(symbol, a, b, a.dtype), keep_dims)[0]
 
 
-def _extreme_and_index(symbol: str, input: Any, axis: Any, keep_dims: bool) -> Tuple:
+def _extreme_and_index(symbol: str, input: Operand, axis: StaticInt | None, keep_dims: bool) -> Tuple:
     """Reducing the values, and then the positions that hold the winner, costs less than reducing pairs."""
     x = _without_bfloat16(input)
     if axis is None:
@@ -77,8 +77,8 @@ def _extreme_and_index(symbol: str, input: Any, axis: Any, keep_dims: bool) -> T
 
 @method
 def max(
-    input: Any,
-    axis: Any = None,
+    input: Operand,
+    axis: StaticInt | None = None,
     return_indices: bool = False,
     return_indices_tie_break_left: bool = True,
     keep_dims: bool = False,
@@ -91,8 +91,8 @@ def max(
 
 @method
 def min(
-    input: Any,
-    axis: Any = None,
+    input: Operand,
+    axis: StaticInt | None = None,
     return_indices: bool = False,
     return_indices_tie_break_left: bool = True,
     keep_dims: bool = False,
@@ -104,31 +104,31 @@ def min(
 
 
 @method
-def argmax(input: Any, axis: Any, tie_break_left: bool = True, keep_dims: bool = False) -> Any:
+def argmax(input: Operand, axis: StaticInt | None, tie_break_left: bool = True, keep_dims: bool = False) -> tensor:
     """The position of the largest element along `axis`. The first wins a tie, even if `tie_break_left` is off."""
     return _extreme_and_index("max", input, axis, keep_dims)[1]
 
 
 @method
-def argmin(input: Any, axis: Any, tie_break_left: bool = True, keep_dims: bool = False) -> Any:
+def argmin(input: Operand, axis: StaticInt | None, tie_break_left: bool = True, keep_dims: bool = False) -> tensor:
     """The position of the smallest element along `axis`. The first wins a tie, even if `tie_break_left` is off."""
     return _extreme_and_index("min", input, axis, keep_dims)[1]
 
 
 @method
-def cumsum(input: Any, axis: Any = 0, reverse: bool = False, dtype: Any = None) -> Any:
+def cumsum(input: Operand, axis: StaticInt = 0, reverse: bool = False, dtype: dtype | None = None) -> tensor:
     """The running sum along `axis`. It has type `dtype`; by default narrow integers and bf16 widen to 32 bits."""
     return scan_all([_summand(_without_bfloat16(input), dtype)], axis, operator.add, reverse)[0]
 
 
 @method
-def cumprod(input: Any, axis: Any = 0, reverse: bool = False) -> Any:
+def cumprod(input: Operand, axis: StaticInt = 0, reverse: bool = False) -> tensor:
     """The running product along `axis`."""
     return scan_all([_without_bfloat16(input)], axis, operator.mul, reverse)[0]
 
 
 @method
-def softmax(x: Any, dim: Any = None, keep_dims: bool = False, ieee_rounding: bool = False) -> Any:
+def softmax(x: Operand, dim: StaticInt | None = None, keep_dims: bool = False, ieee_rounding: bool = False) -> tensor:
     """The softmax along `dim`, by default the first axis. The result has the shape of `x` whatever `keep_dims` is."""
     axis = 0 if dim is None else dim
     weights = exp(x - max(x, axis, keep_dims=True))
@@ -136,7 +136,7 @@ def softmax(x: Any, dim: Any = None, keep_dims: bool = False, ieee_rounding: boo
 
 
 @method
-def histogram(input: Any, num_bins: Any, mask: Any = None) -> Any:
+def histogram(input: Operand, num_bins: StaticInt, mask: Operand | None = None) -> tensor:
     """How many elements, of those that `mask` selects, equal each of 0 to `num_bins - 1`."""
     x = to_tensor(input)
     if not x.dtype._integer:

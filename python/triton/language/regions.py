@@ -7,17 +7,19 @@ from typing import Any
 
 from .builder import current, intrinsic, mlir_bool
 from .casts import convert
-from .constants import Tuple, static_int32
-from .dtypes import shaped
+from .constants import StaticInt, Tuple, static_int32
+from .dtypes import dtype, shaped
 from .promotion import to_tensor
 from .shapes import aligned, item, normal_axis, ravel, reshaped, stretched, with_axis
-from .tensors import Constant, block_argument, emit_many, method, size, tensor
+from .tensors import Constant, Operand, block_argument, emit_many, method, size, tensor
 
 
 class _Body:
     """A block in which one thread works on single elements, and the scalars that it produces."""
 
-    def __init__(self, owner: str, function: Callable[..., Any], elements: Sequence[Any]) -> None:
+    def __init__(
+        self, owner: str, function: Callable[..., Operand | tuple[Operand, ...] | None], elements: Sequence[dtype]
+    ) -> None:
         builder = current()
         self.block = builder.native.new_block()
         arguments = [block_argument(self.block, element) for element in elements]
@@ -36,11 +38,11 @@ class _Body:
         return [self.block]
 
 
-def _traced(function: Any) -> Callable[..., Any]:
+def _traced(function: object) -> Callable[..., Any]:
     return lambda *args: current().tracer.call(function, args)
 
 
-def _combiner(owner: str, combine: Callable[..., Any], operands: Sequence[tensor]) -> _Body:
+def _combiner(owner: str, combine: Callable[..., Operand | tuple[Operand, ...]], operands: Sequence[tensor]) -> _Body:
     elements = [x.dtype for x in operands]
     body = _Body(owner, combine, elements * 2)
     if len(body.results) != len(elements):
@@ -57,7 +59,12 @@ def _combiner(owner: str, combine: Callable[..., Any], operands: Sequence[tensor
     return body
 
 
-def reduce_all(operands: Sequence[tensor], axis: Any, combine: Callable[..., Any], keep_dims: bool) -> list[Any]:
+def reduce_all(
+    operands: Sequence[tensor],
+    axis: StaticInt | None,
+    combine: Callable[..., Operand | tuple[Operand, ...]],
+    keep_dims: bool,
+) -> list[tensor]:
     """Reduce tensors of one shape together, with a Python function of their elements."""
     dims = operands[0].dims
     if axis is None:
@@ -74,7 +81,9 @@ def reduce_all(operands: Sequence[tensor], axis: Any, combine: Callable[..., Any
     return [with_axis(x, axis) for x in results] if keep_dims else results
 
 
-def scan_all(operands: Sequence[tensor], axis: Any, combine: Callable[..., Any], reverse: bool) -> list[Any]:
+def scan_all(
+    operands: Sequence[tensor], axis: StaticInt, combine: Callable[..., Operand | tuple[Operand, ...]], reverse: bool
+) -> list[tensor]:
     dims = operands[0].dims
     axis = normal_axis(axis, len(dims))
     if dims[axis] == 1:
@@ -84,7 +93,7 @@ def scan_all(operands: Sequence[tensor], axis: Any, combine: Callable[..., Any],
     return emit_many("tt.scan", operands, [x.type for x in operands], attributes, regions)
 
 
-def _inputs(input: Any) -> list[tensor]:
+def _inputs(input: Operand | tuple[Operand, ...]) -> list[tensor]:
     operands = [to_tensor(x) for x in (input if isinstance(input, tuple) else (input,))]
     if len({x.dims for x in operands}) != 1:
         raise ValueError(f"the inputs must have one shape, unlike {operands}; use tl.broadcast first")
@@ -92,7 +101,9 @@ def _inputs(input: Any) -> list[tensor]:
 
 
 @method
-def reduce(input: Any, axis: Any, combine_fn: Any, keep_dims: bool = False) -> Any:
+def reduce(
+    input: Operand | tuple[Operand, ...], axis: StaticInt | None, combine_fn: object, keep_dims: bool = False
+) -> tensor | Tuple:
     """Combine the elements of a tensor, or of a tuple of tensors, along `axis` or along all axes if it is None.
 
     `combine_fn` is an associative and commutative jit function of two elements of each input.
@@ -102,14 +113,16 @@ def reduce(input: Any, axis: Any, combine_fn: Any, keep_dims: bool = False) -> A
 
 
 @method
-def associative_scan(input: Any, axis: Any, combine_fn: Any, reverse: bool = False) -> Any:
+def associative_scan(
+    input: Operand | tuple[Operand, ...], axis: StaticInt, combine_fn: object, reverse: bool = False
+) -> tensor | Tuple:
     """The running combination of a tensor, or of a tuple of tensors, along `axis`. `combine_fn` is associative."""
     results = scan_all(_inputs(input), axis, _traced(combine_fn), reverse)
     return Tuple(results) if isinstance(input, tuple) else results[0]
 
 
 @intrinsic
-def map_elementwise(scalar_fn: Any, *args: Any, pack: int = 1) -> Any:
+def map_elementwise(scalar_fn: object, *args: Operand, pack: int = 1) -> tensor | Tuple:
     """Apply a jit function of scalars, which may branch, to each element.
 
     With `pack`, it takes that many elements of each input at once and returns as many of each result.

@@ -4,29 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from .builder import current, intrinsic
 from .casts import convert
-from .constants import Slice, Tuple, static_int, static_ints, unwrap
-from .dtypes import as_dtype, int32, shaped
+from .constants import Shape, Slice, StaticInt, Tuple, static_int, static_ints, unwrap
+from .dtypes import as_dtype, dtype, int32, shaped
 from .promotion import fits, promote, to_tensor
-from .tensors import Constant, emit, emit_many, method, retyped, size, tensor
+from .tensors import Constant, Operand, emit, emit_many, method, retyped, size, tensor
 
 
-def normal_axis(axis: Any, rank: int) -> int:
+def normal_axis(axis: StaticInt, rank: int) -> int:
     axis = static_int(axis, "an axis")
     if not -rank <= axis < rank:
         raise ValueError(f"invalid axis {axis} for a tensor of rank {rank}")
     return axis % rank
 
 
-def _sizes(args: Sequence[Any], what: str) -> tuple[int, ...]:
+def _sizes(args: Sequence[Shape], what: str) -> tuple[int, ...]:
     """Accept both `f(x, (2, 4))` and `f(x, 2, 4)`."""
     return static_ints(args[0] if len(args) == 1 else args, what)
 
 
-def _rearrange(name: str, x: tensor, dims: tuple[int, ...], attributes: str = "") -> Any:
+def _rearrange(name: str, x: tensor, dims: tuple[int, ...], attributes: str = "") -> tensor:
     result = shaped(x.dtype, dims)
     if type(x) is Constant:
         return Constant(x.value, result)
@@ -41,15 +40,15 @@ def _rearrange(name: str, x: tensor, dims: tuple[int, ...], attributes: str = ""
     return emit(name, (x,), result, attributes)
 
 
-def reshaped(x: tensor, dims: tuple[int, ...], can_reorder: bool = False) -> Any:
+def reshaped(x: tensor, dims: tuple[int, ...], can_reorder: bool = False) -> tensor:
     return x if x.dims == dims else _rearrange("tt.reshape", x, dims, "allow_reorder" if can_reorder else "")
 
 
-def with_axis(x: tensor, axis: int) -> Any:
+def with_axis(x: tensor, axis: int) -> tensor:
     return _rearrange("tt.expand_dims", x, (*x.dims[:axis], 1, *x.dims[axis:]), f"axis = {axis} : i32")
 
 
-def stretched(x: tensor, dims: tuple[int, ...]) -> Any:
+def stretched(x: tensor, dims: tuple[int, ...]) -> tensor:
     """`x` broadcast to `dims`."""
     if x.dims == dims:
         return x
@@ -76,7 +75,7 @@ def common_dims(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(map(max, pairs))
 
 
-def aligned(*tensors: tensor) -> list[Any]:
+def aligned(*tensors: tensor) -> list[tensor]:
     """The tensors broadcast to one shape."""
     dims: tuple[int, ...] = ()
     for x in tensors:
@@ -85,7 +84,7 @@ def aligned(*tensors: tensor) -> list[Any]:
 
 
 @intrinsic
-def arange(start: Any, end: Any) -> Any:
+def arange(start: StaticInt, end: StaticInt) -> tensor:
     """The int32 values from `start` up to `end`, whose number must be a power of two."""
     start, end = static_int(start, "the start of arange"), static_int(end, "the end of arange")
     count = end - start
@@ -103,7 +102,7 @@ def arange(start: Any, end: Any) -> Any:
 
 
 @intrinsic
-def full(shape: Any, value: Any, dtype: Any) -> Any:
+def full(shape: Shape, value: Operand, dtype: dtype) -> tensor:
     """A tensor of `shape` and `dtype` filled with the scalar `value`."""
     if isinstance(value, tensor):
         value = item(value)
@@ -113,20 +112,20 @@ def full(shape: Any, value: Any, dtype: Any) -> Any:
 
 
 @intrinsic
-def zeros(shape: Any, dtype: Any) -> Any:
+def zeros(shape: Shape, dtype: dtype) -> tensor:
     """A tensor of `shape` and `dtype` filled with zero."""
     return full(shape, 0, dtype)
 
 
 @intrinsic
-def zeros_like(input: Any) -> Any:
+def zeros_like(input: Operand) -> tensor:
     """Zeros of the shape and type of `input`."""
     x = to_tensor(input)
     return full(x.dims, 0, x.dtype)
 
 
 @method
-def item(input: Any) -> Any:
+def item(input: Operand) -> tensor:
     """The only element of a tensor, as a scalar."""
     x = to_tensor(input)
     if size(x) != 1:
@@ -135,19 +134,19 @@ def item(input: Any) -> Any:
 
 
 @intrinsic
-def broadcast(input: Any, other: Any) -> Any:
+def broadcast(input: Operand, other: Operand) -> Tuple:
     """Both tensors broadcast to their common shape."""
     return Tuple(aligned(to_tensor(input), to_tensor(other)))
 
 
 @method
-def broadcast_to(input: Any, *shape: Any) -> Any:
+def broadcast_to(input: Operand, *shape: Shape) -> tensor:
     """`input` repeated along its axes of size one, to `shape`."""
     return stretched(to_tensor(input), _sizes(shape, "a size"))
 
 
 @method
-def expand_dims(input: Any, axis: Any) -> Any:
+def expand_dims(input: Operand, axis: Shape) -> tensor:
     """Insert an axis of size one at each position in `axis`, which counts in the result."""
     x, given = to_tensor(input), static_ints(axis, "an axis")
     axes = [normal_axis(position, len(x.dims) + len(given)) for position in given]
@@ -159,7 +158,7 @@ def expand_dims(input: Any, axis: Any) -> Any:
 
 
 @method
-def __getitem__(self: tensor, slices: Any) -> Any:
+def __getitem__(self: tensor, slices: object) -> tensor:
     slices = unwrap(slices)
     indices, x = list(slices) if isinstance(slices, tuple) else [slices], self
     axis = 0
@@ -177,7 +176,7 @@ def __getitem__(self: tensor, slices: Any) -> Any:
 
 
 @method
-def reshape(input: Any, *shape: Any, can_reorder: bool = False) -> Any:
+def reshape(input: Operand, *shape: Shape, can_reorder: bool = False) -> tensor:
     """The same elements in row-major order under a new shape; `can_reorder` lets the compiler pick any order."""
     x, dims = to_tensor(input), _sizes(shape, "a size")
     if math.prod(dims) != size(x):
@@ -186,21 +185,21 @@ def reshape(input: Any, *shape: Any, can_reorder: bool = False) -> Any:
 
 
 @method
-def view(input: Any, *shape: Any, _semantic: Any = None) -> Any:
+def view(input: Operand, *shape: Shape, _semantic: object = None) -> tensor:
     """The older spelling of `reshape(..., can_reorder=True)`."""
     # PyTorch looks for `_semantic` in this signature to learn how builtins are called.
     return reshape(input, *shape, can_reorder=True)
 
 
 @method
-def ravel(x: Any, can_reorder: bool = False) -> Any:
+def ravel(x: Operand, can_reorder: bool = False) -> tensor:
     """`x` flattened to one axis."""
     x = to_tensor(x)
     return reshaped(x, (size(x),), can_reorder)
 
 
 @method
-def permute(input: Any, *dims: Any) -> Any:
+def permute(input: Operand, *dims: Shape) -> tensor:
     """Reorder the axes: axis `i` of the result is axis `dims[i]` of `input`."""
     x = to_tensor(input)
     order = [normal_axis(axis, len(x.dims)) for axis in _sizes(dims, "an axis")]
@@ -214,7 +213,7 @@ def permute(input: Any, *dims: Any) -> Any:
 
 
 @method
-def trans(input: Any, *dims: Any) -> Any:
+def trans(input: Operand, *dims: Shape) -> tensor:
     """`permute`, which swaps the last two axes if `dims` is not given."""
     x = to_tensor(input)
     if not dims:
@@ -229,7 +228,7 @@ tensor.T = property(trans)  # type: ignore[attr-defined]
 
 
 @intrinsic
-def join(a: Any, b: Any) -> Any:
+def join(a: Operand, b: Operand) -> tensor:
     """Stack two tensors along a new last axis of size two."""
     a, b = to_tensor(a), to_tensor(b)
     element = promote(a.dtype, b.dtype)
@@ -240,7 +239,7 @@ def join(a: Any, b: Any) -> Any:
 
 
 @method
-def split(a: Any) -> Any:
+def split(a: Operand) -> Tuple:
     """The two halves of a last axis of size two: the inverse of `join`."""
     a = to_tensor(a)
     if a.dims[-1:] != (2,):
@@ -251,14 +250,14 @@ def split(a: Any) -> Any:
 
 
 @intrinsic
-def interleave(a: Any, b: Any) -> Any:
+def interleave(a: Operand, b: Operand) -> tensor:
     """Alternate the elements of two tensors along their last axis."""
     pairs = join(a, b)
     return reshaped(pairs, (*pairs.dims[:-2], math.prod(pairs.dims[-2:])))
 
 
 @intrinsic
-def cat(input: Any, other: Any, can_reorder: bool = False) -> Any:
+def cat(input: Operand, other: Operand, can_reorder: bool = False) -> tensor:
     """Concatenate two tensors of one shape along the first axis. `can_reorder` allows any order."""
     a, b = to_tensor(input), to_tensor(other)
     if a.dims != b.dims or not a.dims:
@@ -268,7 +267,7 @@ def cat(input: Any, other: Any, can_reorder: bool = False) -> Any:
 
 
 @method
-def gather(src: Any, index: Any, axis: Any) -> Any:
+def gather(src: Operand, index: Operand, axis: StaticInt) -> tensor:
     """Pick elements of `src` along `axis`; `index` matches `src` on the other axes and gives the result its shape."""
     src, index = to_tensor(src), to_tensor(index)
     axis = normal_axis(axis, len(src.dims))

@@ -13,19 +13,19 @@ from typing import Any
 from .arithmetic import apply, select
 from .builder import intrinsic
 from .casts import convert, reinterpret
-from .constants import static_int
-from .dtypes import get_int_dtype, int1, int8, int64
+from .constants import StaticInt, static_int
+from .dtypes import dtype, get_int_dtype, int1, int8, int64
 from .promotion import to_tensor
 from .reductions import widened
 from .regions import reduce_all
 from .shapes import arange, normal_axis, reshaped
-from .tensors import Constant, method, tensor
+from .tensors import Constant, Operand, method, tensor
 
 
 class _Cube:
     """A tensor of integers with one axis split into bits. Bit 0 tells neighbours apart."""
 
-    def __init__(self, x: tensor, dim: Any) -> None:
+    def __init__(self, x: tensor, dim: StaticInt | None) -> None:
         axis = normal_axis(-1 if dim is None else dim, len(x.dims))
         self.before, self.after = x.dims[:axis], x.dims[axis + 1 :]
         self.bits = x.dims[axis].bit_length() - 1
@@ -37,7 +37,7 @@ class _Cube:
     def _axis(self, bit: int) -> int:
         return self.first_axis + self.bits - 1 - bit
 
-    def is_set(self, bit: int) -> Any:
+    def is_set(self, bit: int) -> tensor:
         """Whether each element's index has `bit` set."""
         key = (bit, self.bits)
         if key not in self._set:
@@ -45,7 +45,7 @@ class _Cube:
             self._set[key] = reshaped(arange(0, 2), dims) != 0
         return self._set[key]
 
-    def partners(self, bit: int) -> Any:
+    def partners(self, bit: int) -> tensor:
         """For each element, the one whose index differs only in `bit`."""
         return self.x ^ reduce_all([self.x], self._axis(bit), operator.xor, keep_dims=True)[0]
 
@@ -70,11 +70,11 @@ class _Cube:
         self.x = reduce_all([self.x], self._axis(bit), lambda a, b: apply("min", a, b, a.dtype), keep_dims=False)[0]
         self.bits -= 1
 
-    def tile(self) -> Any:
+    def tile(self) -> tensor:
         return reshaped(self.x, (*self.before, 1 << self.bits, *self.after))
 
 
-def _to_bits(x: tensor) -> Any:
+def _to_bits(x: tensor) -> tensor:
     if x.dtype is int1:
         return convert(x, int8)
     if x.dtype.is_ptr():
@@ -82,16 +82,16 @@ def _to_bits(x: tensor) -> Any:
     return x if x.dtype._integer else reinterpret(x, get_int_dtype(x.dtype.primitive_bitwidth, signed=True))
 
 
-def _from_bits(bits: tensor, element: Any) -> Any:
+def _from_bits(bits: tensor, element: dtype) -> tensor:
     return reinterpret(bits, element) if element._floating else convert(bits, element)
 
 
-def _order_floats(bits: Any) -> Any:
+def _order_floats(bits: tensor) -> tensor:
     """Map sign-and-magnitude bits to two's complement, and back."""
     return bits ^ (bits >> (bits.dtype.int_bitwidth - 1) & bits.dtype.get_int_max_value())
 
 
-def _to_keys(x: Any, descending: bool) -> Any:
+def _to_keys(x: tensor, descending: bool) -> tensor:
     """Integers that ascend in the wanted order. Every NaN counts as larger than any number."""
     keys = _to_bits(x)
     if x.dtype._floating:
@@ -101,7 +101,7 @@ def _to_keys(x: Any, descending: bool) -> Any:
     return ~keys if descending else keys
 
 
-def _from_keys(keys: Any, element: Any, descending: bool) -> Any:
+def _from_keys(keys: tensor, element: dtype, descending: bool) -> tensor:
     keys = ~keys if descending else keys
     if element._floating:
         keys = _order_floats(convert(keys, get_int_dtype(element.primitive_bitwidth, signed=True)))
@@ -109,7 +109,7 @@ def _from_keys(keys: Any, element: Any, descending: bool) -> Any:
 
 
 @intrinsic
-def sort_impl(x: Any, k: Any = None, dim: Any = None, descending: Any = False) -> Any:
+def sort_impl(x: Operand, k: StaticInt | None = None, dim: StaticInt | None = None, descending: bool = False) -> tensor:
     """The first `k` elements of `x` once it is sorted along `dim`, or all of them."""
     x, descending = to_tensor(x), bool(descending)
     count = None if k is None else static_int(k, "k")
@@ -128,19 +128,19 @@ def sort_impl(x: Any, k: Any = None, dim: Any = None, descending: Any = False) -
 
 
 @method
-def sort(x: Any, dim: Any = None, descending: Any = False) -> Any:
+def sort(x: Operand, dim: StaticInt | None = None, descending: bool = False) -> tensor:
     """Sort along `dim`, by default the last axis. NaNs count as the largest values."""
     return sort_impl(x, None, dim, descending)
 
 
 @intrinsic
-def topk(x: Any, k: Any, dim: Any = None) -> Any:
+def topk(x: Operand, k: StaticInt, dim: StaticInt | None = None) -> tensor:
     """The `k` largest elements along `dim`, by default the last axis, largest first. Types widen as in `max`."""
     return sort_impl(x, k, dim, descending=True)
 
 
 @intrinsic
-def bitonic_merge(x: Any, dim: Any = None, descending: Any = False) -> Any:
+def bitonic_merge(x: Operand, dim: StaticInt | None = None, descending: bool = False) -> tensor:
     """Sort along `dim` a sequence that rises and then falls, or a rotation of one."""
     x = to_tensor(x)
     cube = _Cube(_to_keys(x, bool(descending)), dim)
@@ -149,7 +149,7 @@ def bitonic_merge(x: Any, dim: Any = None, descending: Any = False) -> Any:
 
 
 @method
-def flip(x: Any, dim: Any = None) -> Any:
+def flip(x: Operand, dim: StaticInt | None = None) -> tensor:
     """Reverse the order along `dim`, by default the last axis."""
     x = to_tensor(x)
     cube = _Cube(_to_bits(x), dim)

@@ -8,7 +8,7 @@ from .arithmetic import maximum as _elementwise_max
 from .arithmetic import minimum as _elementwise_min
 from .arithmetic import mul as _prod_combine
 from .builder import intrinsic
-from .constants import static_int
+from .constants import StaticInt, static_int
 from .math import cdiv, sigmoid
 from .programs import swizzle2d
 from .reductions import argmax, argmin, cumprod, cumsum, max, min, reduce_or, softmax, sum, xor_sum
@@ -17,10 +17,10 @@ from .sorting import bitonic_merge, flip, sort, sort_impl, topk
 
 
 @intrinsic
-def _log2(i: Any) -> int:
+def _log2(i: StaticInt) -> int:
     return (static_int(i, "the argument of _log2") | 1).bit_length() - 1
 
 
 @intrinsic
-def _is_power_of_two(i: Any) -> bool:
+def _is_power_of_two(i: StaticInt) -> bool:
     return static_int(i, "the argument of _is_power_of_two").bit_count() == 1

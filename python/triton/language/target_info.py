@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from .builder import active, intrinsic
 
+if TYPE_CHECKING:
+    from ..targets.backend import GPUTarget
+
 
 @intrinsic
-def current_target() -> Any:
+def current_target() -> GPUTarget:
     """The target of the kernel being compiled; outside a kernel, that of the active device."""
     builder = active.get(None)
     if builder is not None:
@@ -28,7 +31,7 @@ def is_cuda() -> bool:
 def cuda_capability_geq(major: int, minor: int = 0) -> bool:
     """Whether the compute capability is at least `major.minor`."""
     builder = active.get(None)
-    capability = current_target().arch if builder is None else builder.options.capability
+    capability = int(current_target().arch) if builder is None else builder.options.capability
     return capability >= major * 10 + minor
 
 

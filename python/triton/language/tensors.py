@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from .builder import Function, current, intrinsic
 from .constants import Tuple, base_value, constexpr
-from .dtypes import int1
+from .dtypes import dtype, int1
 
 
 class tensor(base_value):
@@ -15,7 +15,7 @@ class tensor(base_value):
 
     __slots__ = ("dims", "dtype", "handle", "type")
 
-    def __init__(self, handle: int, type: Any) -> None:
+    def __init__(self, handle: int, type: dtype) -> None:
         self.handle = handle
         self.type = type
         self.dtype = type.scalar
@@ -41,12 +41,25 @@ class tensor(base_value):
     def __index__(self) -> int:
         raise TypeError(f"a run-time {self} is not a Python number; convert it with .to(...), or use a tl.constexpr")
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> NoReturn:
         raise TypeError(f"a {self} cannot be unpacked or iterated over; use tl.split, or loop over a range")
 
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
+        def __neg__(self) -> tensor: ...
+        def __add__(self, other: Operand) -> tensor: ...
+        def __eq__(self, other: object) -> tensor: ...  # type: ignore[override]
+        def __ne__(self, other: object) -> tensor: ...  # type: ignore[override]
+
+        __invert__ = __neg__
+        __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __and__ = __or__ = __xor__ = __add__
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __add__
+        __lshift__ = __rshift__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
+
+
+#: What most functions of the language take: a tensor, or a Python number.
+Operand = tensor | float
 
 
 class Constant(tensor):
@@ -58,8 +71,8 @@ class Constant(tensor):
 
     __slots__ = ("value",)
 
-    def __init__(self, value: Any, type: Any) -> None:
-        self.value = value
+    def __init__(self, value: float, type: dtype) -> None:
+        self.value: Any = value
         self.type = type
         self.dtype = type.scalar
         self.dims = type._dims
@@ -80,7 +93,7 @@ class Constant(tensor):
 TRUE, FALSE = Constant(1, int1), Constant(0, int1)
 
 
-def known(value: Any) -> Any:
+def known(value: object) -> Any:
     """The Python value of a scalar `Constant`; anything else is returned as it is."""
     if type(value) is Constant and not value.dims:
         current().has_used_a_value = True
@@ -92,24 +105,24 @@ def size(x: tensor) -> int:
     return x.type.numel if x.dims else 1
 
 
-def retyped(x: tensor, type: Any) -> tensor:
+def retyped(x: tensor, type: dtype) -> tensor:
     """The same IR value under another type of the language."""
     return tensor(x.handle, type)
 
 
-def emit(name: str, operands: Sequence[tensor], result: Any, attributes: str = "") -> Any:
+def emit(name: str, operands: Sequence[tensor], result: dtype, attributes: str = "") -> tensor:
     """Append an operation with one result."""
     return tensor(current().create(name, operands, (result,), attributes), result)
 
 
 def emit_many(
-    name: str, operands: Sequence[tensor], results: Sequence[Any], attributes: str = "", regions: Sequence[int] = ()
-) -> list[Any]:
+    name: str, operands: Sequence[tensor], results: Sequence[dtype], attributes: str = "", regions: Sequence[int] = ()
+) -> list[tensor]:
     first = current().create(name, operands, results, attributes, regions)
     return [tensor(first + index, result) for index, result in enumerate(results)]
 
 
-def block_argument(block: int, type: Any) -> tensor:
+def block_argument(block: int, type: dtype) -> tensor:
     builder = current()
     return tensor(builder.native.add_argument(block, builder.type(type)), type)
 

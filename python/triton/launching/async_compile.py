@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
+
+    from ..compiling.kernel import CompiledKernel
+
+Finalize = Callable[["CompiledKernel"], "CompiledKernel | None"]
 
 active_mode: ContextVar[AsyncCompileMode | None] = ContextVar("async_compile_mode", default=None)
 
@@ -15,12 +19,12 @@ active_mode: ContextVar[AsyncCompileMode | None] = ContextVar("async_compile_mod
 class FutureKernel:
     """What `warmup` returns under `AsyncCompileMode`."""
 
-    def __init__(self, finalize_compile: Callable[[Any], Any], future: Future[Any]) -> None:
+    def __init__(self, finalize_compile: Finalize, future: Future[CompiledKernel]) -> None:
         self.future = future
         self._finalize = finalize_compile
-        self._kernel = None
+        self._kernel: CompiledKernel | None = None
 
-    def result(self, ignore_errors: bool = False) -> Any:
+    def result(self, ignore_errors: bool = False) -> CompiledKernel | None:
         """Wait for the `CompiledKernel`. A failed compile raises, or with `ignore_errors` gives None."""
         if self._kernel is None:
             if ignore_errors and self.future.exception() is not None:
@@ -38,7 +42,7 @@ class AsyncCompileMode:
         self.ignore_errors = ignore_errors
         self.future_kernels: dict[Hashable, FutureKernel] = {}
 
-    def submit(self, key: Hashable, compile_fn: Callable[[], Any], finalize_fn: Callable[[Any], Any]) -> FutureKernel:
+    def submit(self, key: Hashable, compile_fn: Callable[[], CompiledKernel], finalize_fn: Finalize) -> FutureKernel:
         if key not in self.future_kernels:
             self.future_kernels[key] = FutureKernel(finalize_fn, self.executor.submit(compile_fn))
         return self.future_kernels[key]
@@ -47,7 +51,7 @@ class AsyncCompileMode:
         self._outer = active_mode.set(self)
         return self
 
-    def __exit__(self, error_type: type[BaseException] | None, *details: Any) -> None:
+    def __exit__(self, error_type: type[BaseException] | None, *details: object) -> None:
         active_mode.reset(self._outer)
         for kernel in self.future_kernels.values():
             if error_type is None:

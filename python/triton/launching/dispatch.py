@@ -7,7 +7,7 @@ which specialises the arguments and finds or compiles the kernel.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import knobs
@@ -21,6 +21,7 @@ from ..source.guards import Guard, guard_result
 from ..targets.backend import BaseBackend, GPUTarget
 from ..targets.options import OPTION_NAMES
 from . import async_compile, jit_hooks
+from .async_compile import FutureKernel
 from .specialization import Specialization
 
 if TYPE_CHECKING:
@@ -54,8 +55,13 @@ def make_dispatcher(fn: KernelFunction, hooks: list[Callable[..., object]], reso
 
 
 def resolve(
-    fn: KernelFunction, caches: DeviceCaches, device: int, args: Sequence[Any], keywords: dict[str, Any], warmup: bool
-) -> tuple[Any, Any, list[Guard] | None]:
+    fn: KernelFunction,
+    caches: DeviceCaches,
+    device: int,
+    args: Sequence[object],
+    keywords: Mapping[str, object],
+    warmup: bool,
+) -> tuple[CompiledKernel | FutureKernel | None, Callable[..., None] | None, list[Guard] | None]:
     """The kernel, its launcher if it is to be launched, and the bindings under which both stay right."""
     specialization = Specialization(fn.params, args)
     source = ASTSource(fn, specialization.signature, specialization.constants, specialization.attrs)
@@ -85,7 +91,9 @@ def resolve(
     return kernel, None if warmup else kernel.launcher(context, device), guards
 
 
-def _compile(fn: KernelFunction, caches: DeviceCaches, device: int, compilation: Compilation, warmup: bool) -> Any:
+def _compile(
+    fn: KernelFunction, caches: DeviceCaches, device: int, compilation: Compilation, warmup: bool
+) -> CompiledKernel | FutureKernel | None:
     """The kernel, a promise of it, or None if a hook has declined the compile."""
     if jit_hooks.notify(knobs.runtime.jit_cache_hook, fn, device, compilation, warmup):
         return None
@@ -101,7 +109,7 @@ def _compile(fn: KernelFunction, caches: DeviceCaches, device: int, compilation:
     return keep(compilation.run())
 
 
-def preload(fn: KernelFunction, caches: DeviceCaches, specialization_data: str) -> Any:
+def preload(fn: KernelFunction, caches: DeviceCaches, specialization_data: str) -> CompiledKernel | FutureKernel | None:
     source, options = jit_hooks.read_specialization(fn, specialization_data)
     active = launch_driver()
     return _compile(

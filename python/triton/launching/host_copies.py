@@ -5,10 +5,13 @@ from __future__ import annotations
 import copy
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..arguments.wrappers import TensorWrapper
 from .specialization import Kind, kind_of
+
+if TYPE_CHECKING:
+    import torch
 
 #: A copy's address is the same as its original's modulo this, so that it is no better and no worse aligned.
 _ALIGNMENT = 256
@@ -25,11 +28,11 @@ def _replace_cuda_tensors(value: Any, replace: Callable[[Any], Any]) -> Any:
     return replace(value) if is_on_a_gpu else value
 
 
-def _extent(storage: Any) -> tuple[int, int]:
+def _extent(storage: torch.UntypedStorage) -> tuple[int, int]:
     return storage.data_ptr(), storage.data_ptr() + storage.nbytes()
 
 
-def _mirror(extents: list[tuple[int, int]]) -> dict[tuple[int, int], Any]:
+def _mirror(extents: list[tuple[int, int]]) -> dict[tuple[int, int], torch.UntypedStorage]:
     """A storage on the host for each of the sorted `extents`. Two overlap exactly where their originals do."""
     import torch
 
@@ -50,14 +53,14 @@ def _mirror(extents: list[tuple[int, int]]) -> dict[tuple[int, int], Any]:
 class HostCopies:
     """`args` with a copy of the whole storage behind each CUDA tensor, so that views and aliases stay what they are."""
 
-    def __init__(self, args: tuple[Any, ...], tensors: list[Any]) -> None:
+    def __init__(self, args: tuple[object, ...], tensors: list[torch.Tensor]) -> None:
         self._originals = {_extent(tensor.untyped_storage()): tensor.untyped_storage() for tensor in tensors}
         self._copies = _mirror(sorted(self._originals))
         for extent, original in self._originals.items():
             self._copies[extent].copy_(original)
         self.args = _replace_cuda_tensors(args, self._view)
 
-    def _view(self, tensor: Any) -> Any:
+    def _view(self, tensor: torch.Tensor) -> torch.Tensor:
         import torch
 
         storage = self._copies[_extent(tensor.untyped_storage())]
@@ -69,7 +72,7 @@ class HostCopies:
             original.copy_(self._copies[extent])
 
 
-def copy_to_host(args: Sequence[Any]) -> HostCopies | None:
+def copy_to_host(args: Sequence[object]) -> HostCopies | None:
     """None if no argument is on a GPU."""
     tensors: list[Any] = []
     if sys.modules.get("torch"):

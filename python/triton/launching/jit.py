@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, overload
 
-from ..source.kernel_function import KernelFunction, KernelInterface
+from ..source.kernel_function import Grid, KernelFunction, KernelInterface
 
 if TYPE_CHECKING:
     from .dispatch import DeviceCache
@@ -26,14 +27,14 @@ class JITFunction(KernelFunction, KernelInterface[T]):
 
     def __init__(
         self,
-        fn: Callable[..., Any],
-        version: Any = None,
+        fn: Callable[..., object],
+        version: object = None,
         do_not_specialize: Iterable[int | str] | None = None,
         do_not_specialize_on_alignment: Iterable[int | str] | None = None,
         debug: bool | None = None,
         noinline: bool | None = None,
-        repr: Callable[[Any], str] | None = None,
-        launch_metadata: Callable[..., dict[str, Any]] | None = None,
+        repr: Callable[[SimpleNamespace], str] | None = None,
+        launch_metadata: Callable[..., dict[str, object]] | None = None,
     ) -> None:
         super().__init__(
             fn, version, do_not_specialize, do_not_specialize_on_alignment, debug, noinline, repr, launch_metadata
@@ -48,17 +49,17 @@ class JITFunction(KernelFunction, KernelInterface[T]):
 
         return make_dispatcher(self, self.pre_run_hooks, lambda *launch: resolve(self, self.device_caches, *launch))
 
-    def __getitem__(self, grid: Any) -> Callable[..., Any]:
+    def __getitem__(self, grid: Grid) -> Callable[..., Any]:
         # Subclasses and profilers replace `run`; only the original may be skipped.
         if type(self).run is not _RUN or "run" in self.__dict__:
             return super().__getitem__(grid)
         return self._dispatcher(grid, False)
 
-    def run(self, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
+    def run(self, *args: object, grid: Grid, warmup: bool, **kwargs: object) -> Any:
         """Launch, or with `warmup` only compile. Returns the `CompiledKernel`."""
         return self._dispatcher(grid, warmup)(*args, **kwargs)
 
-    def add_pre_run_hook(self, hook: Callable[..., Any]) -> None:
+    def add_pre_run_hook(self, hook: Callable[..., object]) -> None:
         """Call `hook` with the arguments of each launch, before it."""
         if not callable(hook):
             raise TypeError(f"a hook must be callable, and {hook!r} is not")
@@ -73,7 +74,7 @@ class JITFunction(KernelFunction, KernelInterface[T]):
     def is_gluon(self) -> bool:
         return False
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> NoReturn:
         raise RuntimeError(
             f"{self.__name__} is a @triton.jit function, which only a kernel can call; "
             f"launch it as {self.__name__}[grid](...)"
@@ -82,7 +83,7 @@ class JITFunction(KernelFunction, KernelInterface[T]):
     def __repr__(self) -> str:
         return f"JITFunction({self.module}:{self.__qualname__})"
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         state = super().__getstate__()
         state["device_caches"] = defaultdict(_new_device_cache)
         state.pop("_dispatcher", None)
@@ -93,7 +94,7 @@ _RUN = JITFunction.run
 JITFunction._own_attributes = frozenset(vars(JITFunction(_new_device_cache)))
 
 
-def run_inner(kernel: Any, grid: Any, warmup: bool) -> Callable[..., Any]:
+def run_inner(kernel: KernelInterface[T], grid: Grid, warmup: bool) -> Callable[..., Any]:
     """`kernel.run` for a decorator that wraps it, which spares a plain launch from repacking its arguments."""
     if type(kernel) is JITFunction and not warmup:
         return kernel[grid]
@@ -107,9 +108,9 @@ def jit(fn: T) -> JITFunction[T]: ...
 @overload
 def jit(
     *,
-    version: Any = None,
-    repr: Callable[[Any], str] | None = None,
-    launch_metadata: Callable[..., dict[str, Any]] | None = None,
+    version: object = None,
+    repr: Callable[[SimpleNamespace], str] | None = None,
+    launch_metadata: Callable[..., dict[str, object]] | None = None,
     do_not_specialize: Iterable[int | str] | None = None,
     do_not_specialize_on_alignment: Iterable[int | str] | None = None,
     debug: bool | None = None,
@@ -120,14 +121,14 @@ def jit(
 def jit(
     fn: Any = None,
     *,
-    version: Any = None,
-    repr: Callable[[Any], str] | None = None,
-    launch_metadata: Callable[..., dict[str, Any]] | None = None,
+    version: object = None,
+    repr: Callable[[SimpleNamespace], str] | None = None,
+    launch_metadata: Callable[..., dict[str, object]] | None = None,
     do_not_specialize: Iterable[int | str] | None = None,
     do_not_specialize_on_alignment: Iterable[int | str] | None = None,
     debug: bool | None = None,
     noinline: bool | None = None,
-) -> Any:
+) -> object:
     """Make `fn` a kernel, or a function that kernels call.
 
     :param version: Stored, and otherwise unused.
@@ -139,7 +140,7 @@ def jit(
     :param noinline: A hint; functions are always inlined.
     """
 
-    def decorate(fn: Callable[..., Any]) -> JITFunction[Any]:
+    def decorate(fn: Callable[..., object]) -> JITFunction[object]:
         return JITFunction(
             fn, version, do_not_specialize, do_not_specialize_on_alignment, debug, noinline, repr, launch_metadata
         )

@@ -29,7 +29,7 @@ class JitFunctionInfo(NamedTuple):
 
 
 def notify(
-    hook: Callable[..., Any] | None, fn: KernelFunction, device: int, compilation: Compilation, warmup: bool
+    hook: Callable[..., object] | None, fn: KernelFunction, device: int, compilation: Compilation, warmup: bool
 ) -> bool:
     """Whether the hook asks for the compile to be left out."""
     if hook is None:
@@ -59,7 +59,7 @@ def notify(
     )
 
 
-def _encode(value: Any) -> Any:
+def _encode(value: object) -> object:
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, constexpr):
@@ -107,7 +107,7 @@ def _full_name(fn: KernelFunction) -> str:
     return f"{fn.module}.{fn.__qualname__}"
 
 
-def _write_specialization(source: ASTSource, options: dict[str, Any]) -> str:
+def _write_specialization(source: ASTSource, options: dict[str, object]) -> str:
     parts = {"signature": source.signature, "constants": source.constants, "attrs": source.attrs, "options": options}
     encoded = {name: _encode(part) for name, part in parts.items()}
     return json.dumps({"format": FORMAT, "name": _full_name(source.fn), **encoded})

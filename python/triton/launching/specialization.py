@@ -8,7 +8,7 @@ import numbers
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..arguments import memory
+from ..arguments import memory, type_names
 from ..arguments.paths import Path, tuple_like
 from ..arguments.type_names import canonicalize_dtype, canonicalize_ptr_dtype
 from ..source.callables import JITCallable
@@ -35,7 +35,7 @@ class Kind(enum.IntEnum):
     UNSUPPORTED = 8
 
 
-def kind_of(value: Any) -> Kind:
+def kind_of(value: object) -> Kind:
     from ..language import constexpr, dtype
 
     if value is None or isinstance(value, constexpr | JITCallable | dtype | str):
@@ -99,7 +99,7 @@ def descriptor_traits(descriptor: Any) -> tuple[str, int]:
 class Specialization:
     """The signature, constants and attributes of an `ASTSource` for one launch's arguments."""
 
-    def __init__(self, params: Sequence[KernelParam], args: Sequence[Any]) -> None:
+    def __init__(self, params: Sequence[KernelParam], args: Sequence[object]) -> None:
         self.signature: dict[str, Any] = {}
         self.constants: dict[Path, Any] = {}
         self.attrs: dict[Path, list[list[Any]]] = {}
@@ -109,7 +109,7 @@ class Specialization:
             except (TypeError, OverflowError) as error:
                 raise type(error)(f"argument '{param.name}': {error}") from None
 
-    def _add(self, param: KernelParam, path: Path, value: Any) -> Any:
+    def _add(self, param: KernelParam, path: Path, value: Any) -> type_names.Kind:
         kind = Kind.CONSTANT if param.is_constexpr else kind_of(value)
         if kind == Kind.TUPLE:
             return tuple_like(value, [self._add(param, (*path, index), item) for index, item in enumerate(value)])

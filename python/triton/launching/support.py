@@ -35,14 +35,14 @@ def locate(tensor: Any) -> tuple[int, int]:
     return tensor.data_ptr(), tensor.get_device() if tensor.is_cuda else -1
 
 
-def storage_of(name: str, tensor: Any) -> Storage | None:
+def storage_of(name: str, tensor: object) -> Storage | None:
     try:
         return host_storage(tensor)
     except ValueError as error:
         raise ValueError(f"argument '{name}' {error}") from None
 
 
-def refuse_unreachable(name: str, tensor: Any, ordinal: int) -> NoReturn:
+def refuse_unreachable(name: str, tensor: object, ordinal: int) -> NoReturn:
     place = str(getattr(tensor, "device", "cpu"))
     if place == "cpu" and not hasattr(tensor, "__cuda_array_interface__"):
         advice = "Move it to the GPU, or set TRITON_SIMULATE=sm_80 to run the kernel on the CPU"

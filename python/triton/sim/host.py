@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import linecache
 import warnings
-from typing import Any
+from collections.abc import Sequence
 
 from .. import knobs
 from .allocations import allocations
@@ -34,7 +34,15 @@ def options() -> tuple[bool, bool, bool, int, int]:
     )
 
 
-def make_fault(report: str, kind: str, file: str, line: int, ptx_line: int, program: Any, thread: Any) -> KernelFault:
+def make_fault(
+    report: str,
+    kind: str,
+    file: str,
+    line: int,
+    ptx_line: int,
+    program: tuple[int, int, int],
+    thread: tuple[int, int, int],
+) -> KernelFault:
     if source := linecache.getline(file, line).strip():
         place = f" {file}:{line}\n"
         report = report.replace(place, f"{place}    {source}\n", 1)
@@ -48,7 +56,15 @@ def warn(fault: KernelFault) -> None:
     warnings.warn(str(fault), OutOfBoundsWarning, stacklevel=2)
 
 
-def finished(name: str, grid: Any, block: Any, shared_bytes: int, total: Any, lines: list[Any], ptx: str) -> None:
+def finished(
+    name: str,
+    grid: tuple[int, int, int],
+    block: tuple[int, int, int],
+    shared_bytes: int,
+    total: Sequence[int],
+    lines: list[tuple[str, int, Sequence[int]]],
+    ptx: str,
+) -> None:
     for listener in listeners():
         by_line = {(file, line): Counters(*counts) for file, line, counts in lines}
         listener.notify(Launch(name, grid, block, shared_bytes, Counters(*total), by_line, ptx))

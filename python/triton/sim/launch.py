@@ -16,7 +16,7 @@ from .counters import Counters
 _FLOAT_FORMATS = {2: "<e", 4: "<f", 8: "<d"}
 
 
-def _count(name: str, value: Any) -> int:
+def _count(name: str, value: int) -> int:
     if not 0 <= operator.index(value) < 2**32:
         raise ValueError(f"{name} cannot be {value}")
     return operator.index(value)
@@ -57,7 +57,7 @@ def run(
     entry: str | None = None,
     grid: Sequence[int] | int = (1,),
     block: Sequence[int] | int = (1,),
-    args: Sequence[Any] = (),
+    args: Sequence[object] = (),
     shared_bytes: int = 0,
     *,
     cooperative: bool = False,

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .text import FunctionSource
 
 if TYPE_CHECKING:
+    from ..language import constexpr_type
     from .dependencies import Dependencies
 
 
@@ -27,7 +28,7 @@ class JITCallable(FunctionSource):
         return self.hash
 
     @property
-    def type(self) -> Any:
+    def type(self) -> constexpr_type:
         from ..language import constexpr_type
 
         return constexpr_type(self)

@@ -25,12 +25,12 @@ def check_captures(readings: Readings) -> None:
             raise RuntimeError(f"Global variable {name} {change}. {_ADVICE}")
     # A constexpr function may keep notes in a container, or read only part of it. So that has changed only if a
     # result has too.
-    for function, arguments, answer in readings.plain_calls() if containers else ():
-        if isinstance(function, ConstexprFunction):
-            first_answer, earlier = function.used_global_vals.setdefault(arguments, (answer, containers))
+    for callee, arguments, answer in readings.plain_calls() if containers else ():
+        if isinstance(callee, ConstexprFunction):
+            first_answer, earlier = callee.used_global_vals.setdefault(arguments, (answer, containers))
             changed = [name for name, contents in earlier.items() if containers.get(name, contents) != contents]
             if answer != first_answer and changed:
                 raise RuntimeError(
-                    f"Global variable {' or '.join(changed)} has changed since {function.__name__} was compiled, "
+                    f"Global variable {' or '.join(changed)} has changed since {callee.__name__} was compiled, "
                     f"and so has the function's result. {_ADVICE}"
                 )

@@ -16,7 +16,7 @@ def {name}(*args, **kwargs):
 """
 
 
-def _unwrap(value: Any) -> Any:
+def _unwrap(value: object) -> object:
     from ..language.core import _unwrap_if_constexpr
 
     return _unwrap_if_constexpr(value)
@@ -27,14 +27,14 @@ class ConstexprFunction(JITCallable):
 
     runs_as_python = True
 
-    def __init__(self, fn: Callable[..., Any]) -> None:
+    def __init__(self, fn: Callable[..., object]) -> None:
         super().__init__(fn)
         if self.__globals__.get("__name__", "").startswith("triton.language."):
             # Inductor copies the text, with some of the globals that `fn` names. The language's own needs them all.
             self.fn = functools.wraps(fn)(lambda *args, **kwargs: fn(*args, **kwargs))
             self.src = _FORWARDER.format(name=self.__name__, module=self.__globals__["__name__"])
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         # Grids are computed with such functions at each launch, so plain integers take no detour.
         for arg in args:
             if type(arg) is not int:
@@ -44,7 +44,7 @@ class ConstexprFunction(JITCallable):
                 return self.fn(*args)
         return self.fn(*map(_unwrap, args), **{name: _unwrap(value) for name, value in kwargs.items()})
 
-    def __get__(self, instance: Any, owner: type | None = None) -> ConstexprFunction | BoundConstexprFunction:
+    def __get__(self, instance: object, owner: type | None = None) -> ConstexprFunction | BoundConstexprFunction:
         return self if instance is None else BoundConstexprFunction(instance, self)
 
     def __repr__(self) -> str:
@@ -54,7 +54,7 @@ class ConstexprFunction(JITCallable):
 class BoundConstexprFunction:
     """A `ConstexprFunction` that was looked up on an instance of its class."""
 
-    def __init__(self, instance: Any, fn: ConstexprFunction) -> None:
+    def __init__(self, instance: object, fn: ConstexprFunction) -> None:
         self.__self__ = instance
         self.__func__ = fn
 
@@ -62,10 +62,10 @@ class BoundConstexprFunction:
     def cache_key(self) -> str:
         return self.__func__.cache_key
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         return self.__func__(self.__self__, *args, **kwargs)
 
 
-def constexpr_function(fn: Callable[..., Any]) -> ConstexprFunction:
+def constexpr_function(fn: Callable[..., object]) -> ConstexprFunction:
     """Let kernels call `fn` on compile-time values. Its result is a `tl.constexpr` there."""
     return ConstexprFunction(fn)

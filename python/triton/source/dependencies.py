@@ -7,7 +7,7 @@ import hashlib
 import operator
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from .. import knobs
@@ -51,7 +51,7 @@ class Describer:
         self.guards: list[Guard] = []
         self._unread: list[FunctionSource] = []
 
-    def describe(self, value: Any) -> str:
+    def describe(self, value: object) -> str:
         if type(value) in PLAIN:
             return hex(value) if type(value) is int else repr(value)
         if isinstance(value, dtype):
@@ -118,7 +118,9 @@ class Describer:
                 self.captures.append(Capture(function, name, value, Describer().describe(value)))
             yield f"{name}={description}"
 
-    def _resolve(self, function: FunctionSource, cells: dict[str, Any], path: DottedName) -> tuple[Any, list[Guard]]:
+    def _resolve(
+        self, function: FunctionSource, cells: dict[str, types.CellType], path: DottedName
+    ) -> tuple[object, list[Guard]]:
         """The first thing along a dotted name that is not a module, and the bindings that lead to it."""
         name, *attributes = path
         try:
@@ -137,7 +139,7 @@ class Describer:
         return value, [] if is_library and is_ours(value) else guards
 
 
-def may_capture(value: Any) -> bool:
+def may_capture(value: object) -> bool:
     """Whether a kernel may read this value from a global: it is fixed, rather than a variable of the program."""
     if isinstance(value, _FIXED) or is_builtin(value):
         return True
@@ -146,14 +148,14 @@ def may_capture(value: Any) -> bool:
     return is_library or knobs.compilation.allow_non_constexpr_globals
 
 
-def _is_constant(value: Any) -> bool:
+def _is_constant(value: object) -> bool:
     return type(value) in PLAIN or isinstance(value, constexpr | dtype | tuple | list)
 
 
 class Contents:
     """The items that a container has at this moment."""
 
-    def __init__(self, container: Any) -> None:
+    def __init__(self, container: Iterable[object]) -> None:
         self._items = [*container, *(container.values() if isinstance(container, dict) else ())]
 
     def __eq__(self, other: object) -> bool:

@@ -32,28 +32,28 @@ class Guard(NamedTuple):
     keywords: tuple[str, ...] = ()
 
 
-def guard_item(owner: dict[Any, Any], key: Any) -> Guard:
+def guard_item(owner: dict[str, object], key: str) -> Guard:
     return Guard(dict.get, (owner, key, MISSING), owner.get(key, MISSING))
 
 
-def guard_attribute(owner: Any, name: str) -> Guard:
+def guard_attribute(owner: object, name: str) -> Guard:
     value = getattr(owner, name, MISSING)
     # Each lookup of a method makes a new object.
     match = Match.EQUAL if isinstance(value, types.MethodType | types.BuiltinMethodType) else Match.IDENTICAL
     return Guard(getattr, (owner, name, MISSING), value, match)
 
 
-def guard_result(function: Callable[..., Any], *args: Any) -> Guard:
+def guard_result(function: Callable[..., object], *args: object) -> Guard:
     return Guard(function, args, function(*args), Match.EQUAL)
 
 
-def guard_field(owner: Any, name: str) -> Guard:
+def guard_field(owner: object, name: str) -> Guard:
     """For an attribute whose value has guards of its own."""
     value = getattr(owner, name, MISSING)
     return Guard(getattr, (owner, name, MISSING), value, Match.ALIKE if is_replaceable(value) else Match.EQUAL)
 
 
-def guard_identity(value: Any) -> Guard:
+def guard_identity(value: object) -> Guard:
     """Holds unless another object has taken the place of `value`."""
     return Guard(functools.partial(operator.is_, value), (value,), True)
 

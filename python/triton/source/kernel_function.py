@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ..arguments.wrappers import MockTensor
@@ -14,19 +15,21 @@ if TYPE_CHECKING:
     import inspect
 
 T = TypeVar("T")
+#: Up to three sizes, or a function that gives them for the arguments by name.
+Grid = Sequence[int] | Callable[[dict[str, Any]], Sequence[int]]
 
 
 class KernelInterface(Generic[T]):
     """Something that is launched as `kernel[grid](*args)`."""
 
-    def run(self, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
+    def run(self, *args: object, grid: Grid, warmup: bool, **kwargs: object) -> Any:
         raise NotImplementedError
 
-    def warmup(self, *args: Any, grid: Any, **kwargs: Any) -> Any:
+    def warmup(self, *args: object, grid: Grid, **kwargs: object) -> Any:
         """Compile for these arguments without launching. A PyTorch dtype may stand for a tensor."""
         return self.run(*map(MockTensor.wrap_dtype, args), grid=grid, warmup=True, **kwargs)
 
-    def __getitem__(self, grid: Any) -> Callable[..., Any]:
+    def __getitem__(self, grid: Grid) -> Callable[..., Any]:
         return lambda *args, **kwargs: self.run(*args, grid=grid, warmup=False, **kwargs)
 
 
@@ -35,14 +38,14 @@ class KernelFunction(JITCallable):
 
     def __init__(
         self,
-        fn: Callable[..., Any],
-        version: Any = None,
+        fn: Callable[..., object],
+        version: object = None,
         do_not_specialize: Iterable[int | str] | None = None,
         do_not_specialize_on_alignment: Iterable[int | str] | None = None,
         debug: bool | None = None,
         noinline: bool | None = None,
-        repr: Callable[[Any], str] | None = None,
-        launch_metadata: Callable[..., dict[str, Any]] | None = None,
+        repr: Callable[[SimpleNamespace], str] | None = None,
+        launch_metadata: Callable[..., dict[str, object]] | None = None,
     ) -> None:
         super().__init__(fn)
         self.module = fn.__module__
@@ -83,10 +86,10 @@ class KernelFunction(JITCallable):
     def constexprs(self) -> list[int]:
         return [param.num for param in self.params if param.is_constexpr]
 
-    def repr(self, specialization: Any) -> str:
+    def repr(self, specialization: SimpleNamespace) -> str:
         """The name of the kernel's entry point."""
         return self.__name__ if self._repr is None else self._repr(specialization)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         derived = {"signature": self.signature, "params": self.params}
         return super().__getstate__() | derived

@@ -36,7 +36,7 @@ class _Step(NamedTuple):
     is_new: bool
 
     @property
-    def operands(self) -> tuple[Any, ...]:
+    def operands(self) -> tuple[object, ...]:
         return *self.args, *self.kwargs.values()
 
 
@@ -44,7 +44,7 @@ class _NoStoredForm(Exception):
     """A question involves a run-time value, or an object whose origin is not known."""
 
 
-def _parts(value: Any) -> Iterator[Any]:
+def _parts(value: object) -> Iterator[object]:
     """A value, or all the things that it is made of."""
     if isinstance(value, constexpr):
         yield from _parts(value.value)
@@ -58,10 +58,10 @@ def _parts(value: Any) -> Iterator[Any]:
         yield value
 
 
-def _is_same(a: Any, b: Any) -> bool:
+def _is_same(a: object, b: object) -> bool:
     if a is b or type(a) is not type(b):
         return a is b
-    if isinstance(a, tuple):
+    if isinstance(a, tuple) and isinstance(b, tuple):
         return len(a) == len(b) and all(map(_is_same, a, b))
     return type(a) in (int, str, types.MethodType, types.BuiltinMethodType) and a == b
 
@@ -89,25 +89,25 @@ class Readings:
     def transcript(self) -> str:
         return repr([(step.question, step.answer) for step in self._steps])
 
-    def _opaque_in(self, values: Any) -> list[Any]:
+    def _opaque_in(self, values: object) -> list[object]:
         opaque = self.describer.opaque
         return [part for part in _parts(values) if id(part) in opaque] if opaque else []
 
-    def is_opaque(self, value: Any) -> bool:
+    def is_opaque(self, value: object) -> bool:
         return id(type(value) if isinstance(value, tuple) else value) in self.describer.opaque
 
-    def call(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
+    def call(self, function: Callable[..., object], args: tuple[object, ...], kwargs: Mapping[str, object]) -> object:
         """Calls `function`, and keeps the result if an opaque object has a say in it."""
         if self._opaque_in((function, args, *kwargs.values())):
             return self._record(function, args, kwargs)
         return function(*args, **kwargs)
 
-    def attribute(self, owner: Any, name: str) -> Any:
+    def attribute(self, owner: object, name: str) -> object:
         """`owner.name`, or MISSING."""
         is_asked = self.is_opaque(owner) and (id(owner), name) not in self.describer.members
         return self._record(getattr, (owner, name, MISSING), {}) if is_asked else getattr(owner, name, MISSING)
 
-    def escape(self, *values: Any) -> None:
+    def escape(self, *values: object) -> None:
         """Notes that `values` are used in a way that cannot be repeated without tracing."""
         self._escaped.update((id(part), part) for part in self._opaque_in(values))
 
@@ -117,7 +117,7 @@ class Readings:
             self._escaped[id(function)] = function
             self._describe(function)
 
-    def _describe(self, value: Any) -> str:
+    def _describe(self, value: object) -> str:
         known = len(self.describer.objects)
         text = self.describer.describe(value) + self.describer.describe_functions()
         self._note_aggregates(known)
@@ -127,7 +127,9 @@ class Readings:
         """The front end copies and merges the fields of an aggregate as it does variables, without asking."""
         self.escape(*filter(is_aggregate, self.describer.objects[first:]))
 
-    def _record(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
+    def _record(
+        self, function: Callable[..., object], args: tuple[object, ...], kwargs: Mapping[str, object]
+    ) -> object:
         builder = current()
         steps = builder.steps
         result = function(*args, **kwargs)
@@ -146,7 +148,14 @@ class Readings:
         self._keep(question, function, args, kwargs, result)
         return result
 
-    def _keep(self, question: Question, function: Any, args: Any, kwargs: Mapping[str, Any], result: Any) -> None:
+    def _keep(
+        self,
+        question: Question,
+        function: Callable[..., object],
+        args: tuple[object, ...],
+        kwargs: Mapping[str, object],
+        result: object,
+    ) -> None:
         is_new = id(result) not in self.describer.numbers
         self._steps.append(_Step(question, self._describe(result), function, args, kwargs, result, is_new))
 
@@ -161,7 +170,7 @@ class Readings:
             return False
         return self.is_complete
 
-    def _encode(self, value: Any) -> Any:
+    def _encode(self, value: Any) -> object:
         if value is None or type(value) in (bool, int, float, str):
             return value
         if hasattr(value, "_fields") and isinstance(value, tuple):
@@ -196,7 +205,7 @@ class Readings:
                 return self.describer.objects[members[0]]
         return _STRUCTURES[tag][0](*members)
 
-    def plain_calls(self) -> Iterator[tuple[Any, str, str]]:
+    def plain_calls(self) -> Iterator[tuple[Callable[..., object], str, str]]:
         """The function, the arguments and the answer of each call that passes and gives no object."""
         for step in self._steps:
             if not any(id(part) in self.describer.numbers for part in _parts((step.operands, step.result))):

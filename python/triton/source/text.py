@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from functools import cached_property
+from types import CellType, FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._package import PACKAGE_DIR
@@ -22,7 +23,7 @@ class _Definition(NamedTuple):
     indent: int
 
 
-def _lines_of_file(fn: Any) -> list[str]:
+def _lines_of_file(fn: FunctionType) -> list[str]:
     import linecache
 
     linecache.checkcache(fn.__code__.co_filename)
@@ -80,7 +81,7 @@ class FunctionSource:
     #: The attributes that the constructor gives.
     _own_attributes: frozenset[str]
 
-    def __init__(self, fn: Callable[..., Any]) -> None:
+    def __init__(self, fn: Callable[..., object]) -> None:
         defined: Any = fn
         while hasattr(defined, "__wrapped__"):
             defined = defined.__wrapped__
@@ -161,7 +162,7 @@ class FunctionSource:
         """The syntax tree of `src`. Every caller gets the same tree, so none may change it."""
         return self._tree
 
-    def closure_cells(self) -> dict[str, Any]:
+    def closure_cells(self) -> dict[str, CellType]:
         return dict(zip(self._defined.__code__.co_freevars, self._defined.__closure__ or (), strict=True))
 
     def get_capture_scope(self) -> dict[str, Any]:
@@ -185,10 +186,10 @@ class FunctionSource:
         """The names of what a program has hung on the function, where a kernel can read it."""
         return [name for name in vars(self) if name not in self._own_attributes and not hasattr(type(self), name)]
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> FunctionSource:
+    def __deepcopy__(self, memo: dict[int, object]) -> FunctionSource:
         return self
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """PyTorch pickles kernels after removing `fn` and `__globals__`; what is derived from them goes too."""
         state = {**self.__dict__, "_definition": self._definition, "_file_lines": None}
         state.pop("_tree", None)

@@ -5,9 +5,12 @@ from __future__ import annotations
 import enum
 import sys
 import types
-from typing import Any
+from typing import TYPE_CHECKING, TypeGuard
 
 from .text import FunctionSource
+
+if TYPE_CHECKING:
+    import numpy
 
 MISSING = object()
 PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes, type(...)})
@@ -28,7 +31,7 @@ _RECORD_MEMBERS = frozenset(
 )
 
 
-def home_of(value: Any) -> str:
+def home_of(value: object) -> str:
     """The name of the module that defines a module, a function or a class, or else the value's class."""
     if isinstance(value, FunctionSource):
         value = value._defined
@@ -39,15 +42,15 @@ def home_of(value: Any) -> str:
     return str((value if isinstance(value, type | types.BuiltinFunctionType) else type(value)).__module__)
 
 
-def is_ours(value: Any) -> bool:
+def is_ours(value: object) -> bool:
     return home_of(value).partition(".")[0] == "triton"
 
 
-def is_standard(value: Any) -> bool:
+def is_standard(value: object) -> bool:
     return home_of(value).partition(".")[0] in sys.stdlib_module_names
 
 
-def is_pure_builtin(value: Any) -> bool:
+def is_pure_builtin(value: object) -> bool:
     """Whether this is one of Python's own functions or types that reads nothing but its arguments."""
     if not isinstance(value, type | types.BuiltinFunctionType):
         return False
@@ -56,7 +59,7 @@ def is_pure_builtin(value: Any) -> bool:
     return is_pure and getattr(sys.modules[home], value.__name__, None) is value
 
 
-def is_plain_record(kind: Any) -> bool:
+def is_plain_record(kind: object) -> bool:
     """Whether this is a class of named tuples to which nothing has been added."""
     if not (isinstance(kind, type) and kind.__bases__ == (tuple,) and "_fields" in vars(kind)):
         return False
@@ -65,12 +68,12 @@ def is_plain_record(kind: Any) -> bool:
     return is_generated and members.keys() - {*members["_fields"]} <= _RECORD_MEMBERS
 
 
-def is_numpy_scalar(value: Any) -> bool:
-    numpy = sys.modules.get("numpy")
-    return numpy is not None and isinstance(value, numpy.generic) and value.dtype.kind in "biuf"
+def is_numpy_scalar(value: object) -> TypeGuard[numpy.generic]:
+    module = sys.modules.get("numpy")
+    return module is not None and isinstance(value, module.generic) and value.dtype.kind in "biuf"
 
 
-def fixed_name(value: Any) -> str | None:
+def fixed_name(value: object) -> str | None:
     """The name of a function, class or type whose meaning the version of this compiler or of Python settles."""
     home = home_of(value)
     if isinstance(value, type | types.FunctionType | FunctionSource | types.BuiltinFunctionType):
@@ -85,14 +88,14 @@ def fixed_name(value: Any) -> str | None:
     return str(value) if (home, type(value).__name__) == ("torch", "dtype") else None
 
 
-def is_replaceable(value: Any) -> bool:
+def is_replaceable(value: object) -> bool:
     """Whether another object of the same type, which gives the same answers, can take the place of this one."""
     if type(value) in PLAIN or value is MISSING or isinstance(value, _UNIQUE):
         return False
     return not (fixed_name(value) or home_of(value).startswith(_LANGUAGE))
 
 
-def fields_of(value: Any) -> list[str]:
+def fields_of(value: object) -> list[str]:
     members = (member for base in type(value).__mro__ if "__slots__" in vars(base) for member in vars(base).items())
     slots = [name for name, member in members if isinstance(member, types.MemberDescriptorType)]
     return [*getattr(value, "__dict__", ()), *slots]

@@ -53,7 +53,7 @@ def _outer_reads(code: types.CodeType) -> tuple[tuple[str, DottedName], ...]:
     return tuple(dict.fromkeys([*reads, *inner]))
 
 
-def _is_inert(value: Any) -> bool:
+def _is_inert(value: object) -> bool:
     """Whether nothing that a value leads to can change, or else every launch notices that by itself."""
     if type(value) in PLAIN or fixed_name(value) or is_plain_record(value):
         return True
@@ -69,7 +69,7 @@ def _is_inert(value: Any) -> bool:
     )
 
 
-def _user_members(kind: type) -> Iterator[tuple[type, str, Any]]:
+def _user_members(kind: type) -> Iterator[tuple[type, str, object]]:
     """The attributes and methods that a program has given to a class."""
     for base in kind.__mro__:
         if not (is_ours(base) or home_of(base) in ("builtins", "enum", "typing", "abc")):
@@ -89,7 +89,7 @@ class Watch:
         self.sees_all = True
         self._seen: dict[int, Any] = {}
 
-    def follow(self, value: Any) -> None:
+    def follow(self, value: object) -> None:
         if value is MISSING or _is_inert(value) or id(value) in self._seen:
             return
         self._seen[id(value)] = value

@@ -35,18 +35,18 @@ class BaseBackend(ABC):
     def parse_options(self, options: dict[str, Any]) -> Any:
         """The options of a compile, with their defaults. Keys that are not options are left alone."""
 
-    def load_dialects(self, context: Any) -> None:  # noqa: B027
+    def load_dialects(self, context: object) -> None:  # noqa: B027
         """A context has every dialect from the start."""
 
     def get_module_map(self) -> dict[str, ModuleType]:
         """Modules to substitute in kernels: none, as there is one libdevice."""
         return {}
 
-    def get_codegen_implementation(self, options: Any) -> dict[str, Any]:
+    def get_codegen_implementation(self, options: object) -> dict[str, object]:
         """Callbacks for the front end: none, as it reads the target itself."""
         return {}
 
     @staticmethod
-    def parse_attr(desc: str) -> list[list[Any]]:
+    def parse_attr(desc: str) -> list[list[object]]:
         """The argument attributes for a specialisation that `native_specialize_impl` gave."""
         return [["tt.divisibility", 16]] if "D" in desc else []

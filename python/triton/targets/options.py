@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import SupportsIndex
 
 from ..errors import OutOfResources
 
@@ -85,7 +85,7 @@ OPTION_NAMES = tuple(field.name for field in fields(CUDAOptions))
 _FLAGS = tuple(field.name for field in fields(CUDAOptions) if field.type == "bool")
 
 
-def _integer(name: str, value: Any) -> int:
+def _integer(name: str, value: SupportsIndex) -> int:
     try:
         return operator.index(value)
     except TypeError:

@@ -11,7 +11,7 @@ import signal
 import subprocess
 import sys
 import warnings
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 from .. import knobs
 from ..errors import PTXASError
@@ -67,7 +67,7 @@ class Assembler:
             self._cleanup = cleanup.pop_all()
         return self
 
-    def __exit__(self, *details: Any) -> None:
+    def __exit__(self, *details: object) -> None:
         with self._cleanup:
             if self._process is not None and self._process.returncode is None:
                 self._process.kill()

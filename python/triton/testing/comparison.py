@@ -27,7 +27,7 @@ def assert_close(x: Any, y: Any, atol: Any = None, rtol: Any = None, err_msg: st
     """
     import numpy.testing
 
-    def resolve(tolerance: Any, default: float) -> float:
+    def resolve(tolerance: float | Callable[[object], float] | None, default: float) -> float:
         if tolerance is None:
             return default
         return tolerance(getattr(x, "dtype", type(x))) if callable(tolerance) else tolerance
@@ -37,15 +37,15 @@ def assert_close(x: Any, y: Any, atol: Any = None, rtol: Any = None, err_msg: st
     )
 
 
-def cuda_memcheck(**target_kwargs: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def cuda_memcheck(**target_kwargs: object) -> Callable[[Callable[..., object]], Callable[..., object]]:
     """Run the cases of a pytest test whose parameters include `target_kwargs` under `compute-sanitizer`.
 
     The simulator checks every access itself, so there the test just runs.
     """
 
-    def decorate(test: Callable[..., Any]) -> Callable[..., Any]:
+    def decorate(test: Callable[..., object]) -> Callable[..., object]:
         @functools.wraps(test)
-        def run(*args: Any, **kwargs: Any) -> Any:
+        def run(*args: object, **kwargs: object) -> object:
             from ..devices.cuda import CudaDriver
 
             chosen = all(name in kwargs and kwargs[name] == value for name, value in target_kwargs.items())

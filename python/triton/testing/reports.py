@@ -9,6 +9,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+#: Gives a measurement, or one with its low and high bounds.
+Measure = Callable[..., Any]
+
 
 @dataclass
 class Benchmark:
@@ -43,7 +46,7 @@ class _Point(NamedTuple):
 
 
 class _Results:
-    def __init__(self, fn: Callable[..., Any], bench: Benchmark, extra_args: dict[str, Any]) -> None:
+    def __init__(self, fn: Measure, bench: Benchmark, extra_args: dict[str, object]) -> None:
         self.bench = bench
         self.inputs = [self._expand(x) for x in bench.x_vals]
         self.points: list[list[_Point]] = []
@@ -52,19 +55,19 @@ class _Results:
             results = [fn(**fixed, **{bench.line_arg: line}) for line in bench.line_vals]
             self.points.append([_Point(*got) if isinstance(got, tuple | list) else _Point(got) for got in results])
 
-    def _expand(self, x: Any) -> list[Any]:
+    def _expand(self, x: object) -> list[object]:
         names = self.bench.x_names
         values = list(x) if isinstance(x, tuple | list) else [x] * len(names)
         if len(values) != len(names):
             raise ValueError(f"{x} does not have one value for each of {names}")
         return values
 
-    def table(self, with_difference: bool) -> tuple[list[str], list[list[Any]]]:
+    def table(self, with_difference: bool) -> tuple[list[str], list[list[object]]]:
         unit = f" ({self.bench.ylabel})" if self.bench.ylabel else ""
         header = [*self.bench.x_names, *(f"{name}{unit}" for name in self.bench.line_names)]
         rows = [[*x, *(point.value for point in points)] for x, points in zip(self.inputs, self.points, strict=True)]
         if with_difference and len(self.bench.line_names) == 2:
-            return [*header, "Diff"], [[*row, row[-1] - row[-2]] for row in rows]
+            return [*header, "Diff"], [[*row, b.value - a.value] for row, (a, b) in zip(rows, self.points, strict=True)]
         return header, rows
 
     def plot(self, path: str | None, show: bool) -> None:
@@ -94,7 +97,7 @@ class _Results:
         pyplot.close(figure)
 
 
-def _cells(header: list[str], rows: list[list[Any]], precision: int) -> list[list[str]]:
+def _cells(header: list[str], rows: list[list[object]], precision: int) -> list[list[str]]:
     return [header, *([f"{v:.{precision}f}" if isinstance(v, float) else str(v) for v in row] for row in rows)]
 
 
@@ -106,7 +109,7 @@ def _aligned(cells: list[list[str]]) -> str:
 class Mark:
     """A function with the benchmarks to run it over."""
 
-    def __init__(self, fn: Callable[..., Any], benchmarks: Benchmark | Sequence[Benchmark]) -> None:
+    def __init__(self, fn: Measure, benchmarks: Benchmark | Sequence[Benchmark]) -> None:
         self.fn = fn
         self.benchmarks = benchmarks
 
@@ -159,6 +162,6 @@ def _write_index(path: str, benchmarks: Sequence[Benchmark]) -> None:
         file.write(f'<!DOCTYPE html>\n<meta charset="utf-8">\n{images}')
 
 
-def perf_report(benchmarks: Benchmark | Sequence[Benchmark]) -> Callable[[Callable[..., Any]], Mark]:
+def perf_report(benchmarks: Benchmark | Sequence[Benchmark]) -> Callable[[Measure], Mark]:
     """Decorates a function that returns a measurement, or a measurement with its low and high bounds."""
     return lambda fn: Mark(fn, benchmarks)

@@ -1,9 +1,9 @@
 """Host-side helpers."""
 
-from typing import Any
+from types import ModuleType
 
 from .._lazy import import_submodule
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> ModuleType:
     return import_submodule(__name__, name)

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import knobs
 from ..arguments.type_names import type_name
@@ -17,10 +17,13 @@ from ..errors import AutotunerError, CompileTimeAssertionFailure, OutOfResources
 from ..launching import async_compile
 from ..launching.jit import run_inner
 from ..source.callables import JITCallable
-from ..source.kernel_function import KernelInterface
+from ..source.kernel_function import Grid, KernelInterface
 from .config import Config
 from .progress import ProgressBar
 from .trial_tensors import copy_of, named_tensors, overwrite
+
+if TYPE_CHECKING:
+    from ..devices.context import LaunchContext
 
 _QUANTILES = (0.5, 0.2, 0.8)
 
@@ -29,7 +32,7 @@ _tuning = threading.RLock()
 os.register_at_fork(after_in_child=lambda: globals().update(_tuning=threading.RLock()))
 
 
-def _as_list(timing: Any) -> list[float]:
+def _as_list(timing: float | list[float] | tuple[float, ...]) -> list[float]:
     """A program's own `do_bench` may give one number in place of the quantiles."""
     return list(map(float, timing if isinstance(timing, list | tuple) else [timing]))
 
@@ -45,13 +48,13 @@ class Autotuner(KernelInterface[Any]):
         key: Sequence[str],
         reset_to_zero: Iterable[str] | None,
         restore_value: Iterable[str] | None,
-        pre_hook: Callable[..., Any] | None = None,
-        post_hook: Callable[..., Any] | None = None,
+        pre_hook: Callable[..., object] | None = None,
+        post_hook: Callable[..., object] | None = None,
         prune_configs_by: dict[str, Any] | None = None,
         warmup: float | None = None,
         rep: float | None = None,
         use_cuda_graph: bool = False,
-        do_bench: Callable[..., Any] | None = None,
+        do_bench: Callable[..., object] | None = None,
         cache_results: bool = False,
     ) -> None:
         self.fn = fn
@@ -91,7 +94,7 @@ class Autotuner(KernelInterface[Any]):
         self._simulated: int | None = None
         self._other_caches: dict[int | None, dict[tuple[Any, ...], Config]] = {}
 
-    def run(self, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
+    def run(self, *args: object, grid: Grid, warmup: bool, **kwargs: object) -> Any:
         config = self.configs[0]
         if len(self.configs) > 1:
             if (context := self._current_context()) is not self._context:
@@ -108,7 +111,7 @@ class Autotuner(KernelInterface[Any]):
             config.pre_hook(dict(zip(self.arg_names, args, strict=False)) | kwargs | chosen)
         return run_inner(self.fn, grid, warmup)(*args, **kwargs, **chosen)
 
-    def warmup(self, *args: Any, grid: Any, **kwargs: Any) -> list[Any]:
+    def warmup(self, *args: object, grid: Grid, **kwargs: object) -> list[Any]:
         """Compile every configuration that pruning leaves, and launch none."""
         with _tuning:
             self.nargs = dict(zip(self.arg_names, args, strict=False))
@@ -121,12 +124,12 @@ class Autotuner(KernelInterface[Any]):
         ]
 
     @cached_property
-    def _current_context(self) -> Callable[[], Any]:
+    def _current_context(self) -> Callable[[], LaunchContext]:
         from ..devices.context import current_context
 
         return current_context
 
-    def _follow_device(self, context: Any) -> None:
+    def _follow_device(self, context: LaunchContext) -> None:
         """Keeps the choices that were made in the simulator apart from those made on a GPU."""
         simulated = int(context.driver.get_current_target().arch) if context.simulated else None
         if self._context is not None and simulated != self._simulated:
@@ -134,7 +137,7 @@ class Autotuner(KernelInterface[Any]):
             self.cache = self._other_caches.pop(simulated, {})
         self._context, self._simulated = context, simulated
 
-    def _key(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+    def _key(self, args: tuple[object, ...], kwargs: dict[str, object]) -> tuple[object, ...]:
         """The values of the key arguments, then the type of every tensor."""
         key = []
         for name in self.keys:
@@ -147,17 +150,17 @@ class Autotuner(KernelInterface[Any]):
                 key.append(type_name(dtype))
         return tuple(key)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         state = self.__dict__ | {"_context": None}
         state.pop("_current_context", None)
         return state
 
-    def _without_conflicts(self, config: Config, kwargs: dict[str, Any]) -> dict[str, Any]:
+    def _without_conflicts(self, config: Config, kwargs: dict[str, object]) -> dict[str, object]:
         if conflicts := kwargs.keys() & config.all_kwargs().keys():
             raise ValueError(f"the autotuner chooses {', '.join(sorted(conflicts))}, so the launch must not")
         return config.all_kwargs()
 
-    def prune_configs(self, kwargs: dict[str, Any]) -> list[Config]:
+    def prune_configs(self, kwargs: dict[str, object]) -> list[Config]:
         """The configurations that are worth trying for `nargs` and `kwargs`."""
         configs = self.configs
         if self.early_config_prune is not None:
@@ -175,7 +178,7 @@ class Autotuner(KernelInterface[Any]):
             return configs
         return sorted(configs, key=lambda config: model(**self.nargs, **kwargs, **config.all_kwargs()))[:count]
 
-    def _tune(self, key: tuple[Any, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Config:
+    def _tune(self, key: tuple[object, ...], args: tuple[object, ...], kwargs: dict[str, object]) -> Config:
         with _tuning:
             if key not in self.cache:  # Another thread may have been first.
                 self.nargs = dict(zip(self.arg_names, args, strict=False))
@@ -186,7 +189,7 @@ class Autotuner(KernelInterface[Any]):
             return self.cache[key]
 
     def _choose(
-        self, key: tuple[Any, ...], configs: list[Config], args: tuple[Any, ...], kwargs: dict[str, Any]
+        self, key: tuple[object, ...], configs: list[Config], args: tuple[object, ...], kwargs: dict[str, object]
     ) -> None:
         def measure() -> None:
             start = time.perf_counter()
@@ -209,12 +212,14 @@ class Autotuner(KernelInterface[Any]):
         else:
             measure()
 
-    def _keep_best(self, key: tuple[Any, ...], timings: dict[Config, Any]) -> Config:
+    def _keep_best(self, key: tuple[object, ...], timings: dict[Config, list[float]]) -> Config:
         self.configs_timings = timings
         best = self.cache[key] = min(timings, key=lambda config: _as_list(timings[config]))
         return best
 
-    def check_disk_cache(self, tuning_key: tuple[Any, ...], configs: list[Config], bench_fn: Callable[[], Any]) -> bool:
+    def check_disk_cache(
+        self, tuning_key: tuple[object, ...], configs: list[Config], bench_fn: Callable[[], object]
+    ) -> bool:
         """Whether the choice could be made from stored timings. If not, `bench_fn` makes it and they are stored."""
         from .results import TuningResults
 
@@ -228,7 +233,7 @@ class Autotuner(KernelInterface[Any]):
             stored.save(timings)
         return False
 
-    def _compile_all(self, configs: list[Config], args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def _compile_all(self, configs: list[Config], args: tuple[object, ...], kwargs: dict[str, object]) -> None:
         """Compiles on all processors. A configuration that fails here fails again, to effect, when it is timed."""
         from concurrent.futures import ThreadPoolExecutor
 
@@ -243,7 +248,7 @@ class Autotuner(KernelInterface[Any]):
                 with contextlib.suppress(OutOfResources):
                     self.fn.run(*args, **keywords | {"warmup": True})
 
-    def _bench(self, *args: Any, config: Config, **meta: Any) -> list[float]:
+    def _bench(self, *args: object, config: Config, **meta: object) -> list[float]:
         """The median and two quantiles of a configuration's cost; infinite if it does not fit the device."""
         keywords = meta | self._without_conflicts(config, meta)
         named = self.nargs | keywords
@@ -286,14 +291,14 @@ class Autotuner(KernelInterface[Any]):
             budget["warmup"] = self.num_warmups
         return partial(testing.do_bench, **budget)  # type: ignore[arg-type]
 
-    def _prepare_tensors(self, args: dict[str, Any], reset_only: bool = False) -> None:
+    def _prepare_tensors(self, args: dict[str, object], reset_only: bool = False) -> None:
         for tensor in named_tensors(args, self.reset_to_zero, self.arg_names).values():
             overwrite(tensor, 0)
         if not reset_only:
             tensors = named_tensors(args, self.restore_value, self.arg_names)
             self.restore_copies = {name: copy_of(tensor) for name, tensor in tensors.items()}
 
-    def _restore_tensors(self, args: dict[str, Any], exception: BaseException | None) -> None:
+    def _restore_tensors(self, args: dict[str, object], exception: BaseException | None) -> None:
         tensors = named_tensors(args, self.restore_value, self.arg_names)
         for name, contents in self.restore_copies.items():
             overwrite(tensors[name], contents)
@@ -306,12 +311,12 @@ def autotune(
     prune_configs_by: dict[str, Any] | None = None,
     reset_to_zero: Iterable[str] | None = None,
     restore_value: Iterable[str] | None = None,
-    pre_hook: Callable[..., Any] | None = None,
-    post_hook: Callable[..., Any] | None = None,
+    pre_hook: Callable[..., object] | None = None,
+    post_hook: Callable[..., object] | None = None,
     warmup: float | None = None,
     rep: float | None = None,
     use_cuda_graph: bool = False,
-    do_bench: Callable[..., Any] | None = None,
+    do_bench: Callable[..., object] | None = None,
     cache_results: bool = False,
 ) -> Callable[[Any], Autotuner]:
     """Launch a kernel in the fastest of `configs`, which are tried whenever an argument named in `key` has a new value.

@@ -58,5 +58,5 @@ class Config:
         return hash(frozenset((name, _hashable(value)) for name, value in self.all_kwargs().items()))
 
 
-def _hashable(value: Any) -> Any:
+def _hashable(value: object) -> object:
     return tuple(map(_hashable, value)) if isinstance(value, list | tuple) else value

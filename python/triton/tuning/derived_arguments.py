@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..launching.jit import JITFunction
-from ..source.kernel_function import KernelInterface
+from ..source.kernel_function import Grid, KernelInterface
 
 Rule = Callable[[dict[str, Any]], Any]
 
@@ -21,7 +21,7 @@ class Heuristics(KernelInterface[Any]):
         # Dynamo reads `run` as Python, and in PyTorch 2.11 it knows no kernel's type.
         self._wraps_plain_kernel = type(fn) is JITFunction
 
-    def run(self, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
+    def run(self, *args: object, grid: Grid, warmup: bool, **kwargs: object) -> Any:
         known = dict(zip(self.arg_names, args, strict=False), grid=grid, warmup=warmup) | kwargs
         for name, rule in self.values.items():
             known[name] = kwargs[name] = rule(known)

@@ -40,7 +40,7 @@ _PATHS = {new: old for old, new in MOVED.items()} | {
 _BOOKKEEPING = ("__dict__", "__weakref__", "__doc__", "__dataclass_fields__", "_abc_impl")
 
 
-def _package(value: Any) -> str:
+def _package(value: object) -> str:
     name = value.__name__ if isinstance(value, types.ModuleType) else getattr(value, "__module__", None)
     return str(name).partition(".")[0]
 
@@ -64,7 +64,7 @@ class Namer:
         #: By id, with the thing itself, so that no other can get that id.
         self._numbers: dict[int, tuple[int, Any]] = {}
 
-    def name(self, value: Any) -> str:
+    def name(self, value: object) -> str:
         if value is None or type(value) in _PLAIN or isinstance(value, enum.Enum | dtype):
             return repr(value)
         match value:
@@ -97,7 +97,7 @@ class Namer:
                 return self.name((value.co_code, value.co_consts, value.co_names))
         return self._name_object(value)
 
-    def _number(self, value: Any) -> tuple[int, bool]:
+    def _number(self, value: object) -> tuple[int, bool]:
         """Numbers things in the order in which they are met, and tells whether this is the first time."""
         count = len(self._numbers)
         number = self._numbers.setdefault(id(value), (count, value))[0]
@@ -161,7 +161,7 @@ class Namer:
                 yield f"{'.'.join(path)}={self.name(value)}"
 
 
-def _has_fields(value: Any) -> bool:
+def _has_fields(value: object) -> bool:
     return hasattr(value, "__dict__") or hasattr(value, "__dataclass_fields__")
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
 
 _WIDTH = 24
 
@@ -20,7 +19,7 @@ class ProgressBar:
         self._draw()
         return self
 
-    def __exit__(self, *details: Any) -> None:
+    def __exit__(self, *details: object) -> None:
         self._show("")
 
     def advance(self) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 from collections.abc import Sequence
-from typing import Any
 
 from ..cache.managers import get_cache_manager
 from ..cache.store import file_stem
@@ -25,7 +24,7 @@ def _describe(config: Config) -> str:
 class TuningResults:
     """The timings of one kernel's configurations, for one key and one model of GPU."""
 
-    def __init__(self, function: JITCallable, key: tuple[Any, ...], configs: Sequence[Config]) -> None:
+    def __init__(self, function: JITCallable, key: tuple[object, ...], configs: Sequence[Config]) -> None:
         self._configs = configs
         self._file_name = f"{file_stem(function.__name__)}.autotune.json"
         namer = Namer()

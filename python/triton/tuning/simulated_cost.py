@@ -1,12 +1,11 @@
 """What the autotuner ranks configurations by in the simulator."""
 
 from collections.abc import Callable
-from typing import Any
 
 from .. import sim
 
 
-def simulated_cost(launch: Callable[[], Any]) -> float:
+def simulated_cost(launch: Callable[[], object]) -> float:
     """Runs `launch` once, and weighs its counts by the issue slots that each event is worth on an A100, roughly.
 
     It ranks configurations that do the same work. It is no estimate of time: it knows of no latency and no cache.

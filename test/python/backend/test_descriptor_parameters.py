@@ -11,8 +11,8 @@ import triton
 import triton.language as tl
 from backend.machine import build
 from triton._C import libruntime
-from triton.targets import toolkit
 from triton.compiling.code import disassemble
+from triton.targets import toolkit
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 

@@ -13,8 +13,8 @@ import torch
 
 import sass_checks
 import triton
-from triton.targets import ptxas
 from triton.backends.nvidia.driver import CudaDriver
+from triton.targets import ptxas
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 from . import facts, oracle

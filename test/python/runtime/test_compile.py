@@ -14,9 +14,9 @@ import triton
 import triton.language as tl
 from triton import knobs
 from triton.backends.compiler import GPUTarget
-from triton.targets import ptxas, toolkit
 from triton.compiler import ASTSource, CompiledKernel
 from triton.runtime.errors import PTXASError
+from triton.targets import ptxas, toolkit
 
 A100 = GPUTarget("cuda", 80, 32)
 

@@ -14,9 +14,9 @@ import triton
 import triton.language as tl
 from triton import knobs
 from triton.backends.compiler import GPUTarget
-from triton.targets import toolkit
 from triton.compiler import ASTSource
 from triton.runtime.cache import FileCacheManager
+from triton.targets import toolkit
 
 
 @triton.jit

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from ... import dtypes
 from ...builder import intrinsic, named
 from ...casts import convert
-from ...external import extern_elementwise
+from ...external import Overloads, extern_elementwise
+from ...tensors import Operand, tensor
 
 # Signatures below are written "arguments>result", with one letter for each type.
 _TYPES = {
@@ -80,9 +82,9 @@ _PREDICATES = ("finitef", "isfinited", "isinf", "isnan")
 
 
 @functools.cache
-def _table() -> dict[str, dict[tuple[Any, ...], tuple[str, Any]]]:
+def _table() -> dict[str, Overloads]:
     """For each function, the symbol and result type that go with each tuple of argument types."""
-    table: dict[str, dict[tuple[Any, ...], tuple[str, Any]]] = {}
+    table: dict[str, Overloads] = {}
 
     def define(name: str, symbol: str, signature: str, real: str = "x") -> None:
         *arguments, result = (_TYPES[letter] for letter in signature.replace("x", real) if letter != ">")
@@ -110,7 +112,7 @@ def _table() -> dict[str, dict[tuple[Any, ...], tuple[str, Any]]]:
 
 
 @functools.cache
-def _function(name: str) -> Any:
+def _function(name: str) -> Callable[..., tensor]:
     import inspect
 
     overloads = _table()[name]
@@ -119,7 +121,7 @@ def _function(name: str) -> Any:
         [inspect.Parameter(f"arg{index}", inspect.Parameter.POSITIONAL_OR_KEYWORD) for index in range(arity)]
     )
 
-    def function(*args: Any, **kwargs: Any) -> Any:
+    def function(*args: Operand, **kwargs: Operand) -> tensor:
         if kwargs or len(args) != arity:
             args = signature.bind(*args, **kwargs).args
         result = extern_elementwise("", "", args, overloads, is_pure=True)

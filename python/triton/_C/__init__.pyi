@@ -1,4 +1,0 @@
-from typing import Any
-
-libruntime: Any
-libtriton: Any
