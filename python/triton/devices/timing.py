@@ -93,7 +93,7 @@ def time_runs(
     return_mode: str = "mean",
 ) -> float | list[float]:
     summarise = _summary(quantiles, return_mode)
-    if active.is_simulated:
+    if getattr(active, "is_simulated", False):
         return summarise(_time_on_host(fn, rep, grad_to_none))
     cuda, filler = active.get_device_interface(), active.get_empty_cache_for_benchmark()
 
@@ -123,7 +123,7 @@ def time_graph(
     return_mode: str,
 ) -> float | list[float]:
     summarise = _summary(quantiles, return_mode)
-    if active.is_simulated:
+    if getattr(active, "is_simulated", False):
         return summarise(_time_on_host(fn, rep, grad_to_none))
     cuda = active.get_device_interface()
 

@@ -11,7 +11,7 @@ import os
 import types
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from ..language import constexpr
 from .callables import JITCallable
@@ -124,7 +124,7 @@ class Watch:
             elif name in function.__globals__:
                 self._follow_path(guard_item(function.__globals__, name), attributes)
             else:
-                self.follow(function.__builtins__.get(name))  # type: ignore[attr-defined]
+                self.follow(cast(Any, function).__builtins__.get(name))
 
     def _follow_name(self, cell: types.CellType, attributes: list[str]) -> None:
         try:

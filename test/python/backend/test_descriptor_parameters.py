@@ -124,4 +124,7 @@ def test_ptxas_puts_the_fields_where_kernels_read_them(edit, signs, capability, 
         [toolkit.ptxas(), f"-arch=sm_{capability}a", "edit.ptx", "-o", "edit.cubin"], cwd=tmp_path, check=True
     )
     code = "\n".join(map(str, sass_checks.parse(disassemble((tmp_path / "edit.cubin").read_bytes()))[0]))
-    assert code.count("STG") == 1 and re.search(signs[0], code) and (signs[1] in code or "HFMA2" in code), code
+    # The newest `ptxas` clears one flag along with the address, in a word that it reads back.
+    clears_flag = "address" in edit and re.search(r"LOP3.*0x200000, RZ.*\n.*STG.E .*\+0x8\]", code) is not None
+    assert code.count("STG") == 1 + clears_flag, code
+    assert re.search(signs[0], code) and (signs[1] in code or "HFMA2" in code), code
