@@ -1,6 +1,5 @@
 // Runs the stages on one kernel, and turns their failures into exceptions.
 
-#include "triton/Analysis/Scratch.h"
 #include "triton/Compiler/Diagnostics.h"
 #include "triton/Compiler/Pipeline.h"
 #include "triton/Dialect/TritonGPU/IR/Dialect.h"
@@ -61,8 +60,8 @@ public:
     OwningOpRef<ModuleOp> module =
         runStages(*ttir, {runOne, [&](ModuleOp each) { setOptions(each); }});
     result.sharedBytes = (*module)->getAttrOfType<IntegerAttr>(kSharedBytesAttr).getInt();
-    describeTensorMaps(*module);
     runStage("ptx", [&] {
+      result.parameters = getManifest(getKernel(*ttir), *module);
       FailureOr<std::string> ptx =
           nereid::emitPTX(*module, options.ptx, options.keepTexts ? &result.llir : nullptr);
       result.ptx = std::move(ptx).value_or("");
@@ -83,22 +82,6 @@ private:
       if (stale.getName().strref().starts_with("ttg."))
         (*module)->removeAttr(stale.getName());
     return module;
-  }
-
-  void describeTensorMaps(ModuleOp module) {
-    result.scratchBytes = int64_t(gpu::countMadeTensorMaps(module)) * gpu::kTensorMapBytes;
-    auto parameters = module->getAttrOfType<ArrayAttr>(kDescriptorParametersAttr);
-    for (Attribute parameter : parameters ? parameters.getValue() : ArrayRef<Attribute>()) {
-      std::optional<TensorMapParameter> &map = result.tensorMaps.emplace_back();
-      if (auto chosen = dyn_cast<TypeAttr>(parameter)) {
-        auto type = cast<gpu::TensorMapType>(chosen.getValue());
-        nereid::BoxLayout layout = gpu::getBoxLayout(type);
-        map = {layout.swizzleMode(),
-               layout.elementBytes,
-               gpu::getTensorMapElementType(type.getBlock().getElementType()),
-               {layout.box.begin(), layout.box.end()}};
-      }
-    }
   }
 
   void setOptions(ModuleOp module) const {
@@ -153,7 +136,8 @@ private:
                                       result.name, problem, saveReproducer()));
   }
 
-  /// Writes the input and the pipeline to a file, and says how to replay it.
+  /// Writes the input and the pipeline to a file, and says how to replay it. MLIR's own crash
+  /// reproducer would clone the module in every compile, and knows nothing of the PTX stage.
   std::string saveReproducer() {
     SmallString<128> path(options.reproducerFolder);
     if (path.empty())

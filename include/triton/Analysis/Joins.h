@@ -1,4 +1,5 @@
-// Where structured control flow merges values.
+// Where structured control flow merges values. MLIR's `RegionBranchOpInterface` maps the same
+// edges, but only for a whole op at once, where the analyses ask about one use at a time.
 
 #pragma once
 

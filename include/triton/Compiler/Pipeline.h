@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "triton/Dialect/Triton/IR/Dialect.h"
+#include "triton/Compiler/Manifest.h"
 #include "triton/Target/PTX/PTX.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -52,21 +52,12 @@ struct CompileOptions {
   std::string reproducerFolder;
 };
 
-/// What the launcher needs to encode a descriptor parameter as a tensor map.
-struct TensorMapParameter {
-  unsigned swizzleMode, elementBytes, elementType;
-  std::vector<int64_t> box;
-};
-
 struct CompiledKernel {
   std::string name;
   std::string arch;
   std::string ttir, ttgir, llir, ptx;
   int64_t sharedBytes = 0;
-  /// The global memory that each program needs for the tensor maps that it makes.
-  int64_t scratchBytes = 0;
-  /// One for each descriptor parameter, or none at all on a target without tensor maps.
-  std::vector<std::optional<TensorMapParameter>> tensorMaps;
+  std::vector<Parameter> parameters;
   std::vector<std::pair<std::string, double>> stageSeconds;
 };
 

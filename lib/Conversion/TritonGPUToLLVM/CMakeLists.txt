@@ -27,4 +27,4 @@ nereid_mlir_library(NereidTritonGPUToLLVM
     Threads.cpp
     Tuples.cpp
     WarpgroupDot.cpp
-  LINK NereidAnalysis)
+  LINK NereidTritonGPUTransforms)

@@ -4,7 +4,7 @@
 #include "SharedMemory.h"
 #include "Threads.h"
 
-#include "triton/Analysis/Scratch.h"
+#include "triton/Dialect/TritonGPU/Policy/Scratch.h"
 
 using namespace nereid;
 

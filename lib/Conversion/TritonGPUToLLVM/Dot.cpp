@@ -4,7 +4,7 @@
 #include "InlinePTX.h"
 #include "RegisterGroups.h"
 
-#include "triton/Analysis/DotUnit.h"
+#include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
 
 using namespace nereid;
 

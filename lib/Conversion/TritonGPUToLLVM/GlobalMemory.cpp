@@ -6,7 +6,7 @@
 #include "SharedMemory.h"
 #include "SlowPath.h"
 
-#include "triton/Analysis/DotUnit.h"
+#include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
 
 using namespace nereid;
 

@@ -1,11 +1,14 @@
+// Before: %y = arith.addf %x, %x : tensor<256xf32>, on 128 threads
+// After:  %y0 = llvm.fadd %x0, %x0; %y1 = llvm.fadd %x1, %x1
+
 #include "Lowering.h"
 
 #include "Parameters.h"
 #include "SharedMemory.h"
 #include "Threads.h"
 
-#include "triton/Analysis/CheckLayouts.h"
 #include "triton/Conversion/Passes.h"
+#include "triton/Dialect/TritonGPU/Transforms/CheckLayouts.h"
 
 using namespace nereid;
 

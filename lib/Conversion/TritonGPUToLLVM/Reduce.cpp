@@ -3,7 +3,7 @@
 #include "Threads.h"
 #include "Tuples.h"
 
-#include "triton/Analysis/Scratch.h"
+#include "triton/Dialect/TritonGPU/Policy/Scratch.h"
 
 using namespace nereid;
 

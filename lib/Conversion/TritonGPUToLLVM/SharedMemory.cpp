@@ -4,8 +4,8 @@
 #include "RegisterGroups.h"
 #include "Threads.h"
 
-#include "triton/Analysis/DotUnit.h"
-#include "triton/Analysis/Scratch.h"
+#include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
+#include "triton/Dialect/TritonGPU/Policy/Scratch.h"
 
 using namespace nereid;
 

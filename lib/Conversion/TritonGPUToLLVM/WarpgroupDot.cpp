@@ -4,7 +4,7 @@
 #include "RegisterGroups.h"
 #include "SharedMemory.h"
 
-#include "triton/Analysis/DotUnit.h"
+#include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
 
 using namespace nereid;
 

@@ -1,10 +1,14 @@
 // Writes the chosen layouts into the function.
+//
+// Before: tt.store %q, tt.trans(tt.load %p)
+// After:  %x = tt.load %p : #by_rows
+//         tt.store %q, ttg.convert_layout(tt.trans %x) : #by_rows
 
 #include "Buffers.h"
 #include "LayoutSolver.h"
 
-#include "triton/Analysis/Scratch.h"
 #include "triton/Conversion/Passes.h"
+#include "triton/Dialect/TritonGPU/Policy/Scratch.h"
 
 using namespace nereid;
 

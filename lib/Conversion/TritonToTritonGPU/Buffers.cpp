@@ -2,8 +2,8 @@
 
 #include "CostModel.h"
 
-#include "triton/Analysis/DotUnit.h"
-#include "triton/Analysis/Scratch.h"
+#include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
+#include "triton/Dialect/TritonGPU/Policy/Scratch.h"
 
 using namespace nereid;
 

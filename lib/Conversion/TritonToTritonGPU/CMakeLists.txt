@@ -2,4 +2,4 @@ nereid_tablegen(triton/Conversion/Passes.td Passes.h.inc -gen-pass-decls -name T
 
 nereid_mlir_library(NereidTritonToTritonGPU
   SOURCES AssignLayouts.cpp Buffers.cpp CostModel.cpp LayoutGraph.cpp LayoutSolver.cpp
-  LINK NereidAnalysis)
+  LINK NereidTritonGPUPolicy)

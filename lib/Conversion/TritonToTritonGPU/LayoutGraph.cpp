@@ -1,8 +1,8 @@
 #include "LayoutGraph.h"
 
-#include "triton/Analysis/DotUnit.h"
 #include "triton/Analysis/Joins.h"
-#include "triton/Analysis/Scratch.h"
+#include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
+#include "triton/Dialect/TritonGPU/Policy/Scratch.h"
 
 using namespace nereid;
 

@@ -10,14 +10,17 @@ using namespace pybind11::literals;
 
 namespace nereid::python {
 
-static py::list toList(const std::vector<std::optional<TensorMapParameter>> &maps) {
+static py::list toList(const std::vector<Parameter> &parameters) {
   py::list list;
-  for (const std::optional<TensorMapParameter> &map : maps) {
-    if (map)
-      list.append(py::dict("swizzle"_a = map->swizzleMode, "elem_size"_a = map->elementBytes,
-                           "elem_type"_a = map->elementType, "block_size"_a = map->box));
-    else
-      list.append(py::none());
+  for (const Parameter &parameter : parameters) {
+    py::object encoding = py::none();
+    if (const std::optional<TensorMapEncoding> &map = parameter.encoding)
+      encoding = py::dict("swizzle"_a = map->swizzleMode, "elem_size"_a = map->elementBytes,
+                          "elem_type"_a = map->elementType, "block_size"_a = map->box);
+    list.append(py::dict("argument"_a = parameter.argument, "field"_a = parameter.field,
+                         "type"_a = parameter.type, "axis"_a = parameter.axis,
+                         "encoding"_a = encoding, "bytes"_a = parameter.bytes,
+                         "alignment"_a = parameter.alignment));
   }
   return list;
 }
@@ -25,8 +28,7 @@ static py::list toList(const std::vector<std::optional<TensorMapParameter>> &map
 static py::dict toDict(const CompiledKernel &kernel, bool withTexts) {
   py::dict result("name"_a = kernel.name, "arch"_a = kernel.arch, "ttir"_a = kernel.ttir,
                   "ptx"_a = kernel.ptx, "shared"_a = kernel.sharedBytes,
-                  "global_scratch_size"_a = kernel.scratchBytes, "global_scratch_align"_a = 128,
-                  "tensordesc_meta"_a = toList(kernel.tensorMaps),
+                  "parameters"_a = toList(kernel.parameters),
                   "stage_seconds"_a = py::dict(py::cast(kernel.stageSeconds)));
   if (withTexts) {
     result["ttgir"] = kernel.ttgir;

@@ -124,15 +124,8 @@ void bindModule(py::module_ &ir) {
           "Calls `visit` on every op, in post-order.")
       .def("get_entry_func_name",
            [](Module &module) { return triton::getKernel(*module.op).getName().str(); })
-      .def(
-          "get_entry_signature",
-          [](Module &module) {
-            std::vector<std::string> types;
-            for (Type type : triton::getKernel(*module.op).getArgumentTypes())
-              types.push_back(toString(type));
-            return types;
-          },
-          "The kernel's argument types as TTIR text.");
+      .def("get_entry_signature",
+           [](Module &module) { return triton::getSignature(triton::getKernel(*module.op)); });
 }
 
 } // namespace

@@ -22,6 +22,7 @@ from ..targets.options import OPTION_NAMES
 from . import native
 from .identity import Identity
 from .kernel import CompiledKernel
+from .manifest import metadata_for_pytorch
 from .sources import ASTSource, IRSource
 
 if TYPE_CHECKING:
@@ -148,17 +149,11 @@ class Compilation:
                     ptx = file.read()
             assembly = assembler.assemble(ptx, result["name"])
         clock.lap("cubin")
-        metadata = vars(self.options) | {name: result[name] for name in ("name", "shared", "tensordesc_meta")}
+        metadata = vars(self.options) | {name: result[name] for name in ("name", "shared", "parameters")}
+        metadata |= metadata_for_pytorch(result["parameters"])
         metadata["num_ctas"] = 1  # What is launched, whatever the hint was.
         metadata |= {"n_regs": assembly.registers, "n_spills": assembly.spills}
         metadata |= {"target": vars(self.target), "compiler_settings": self._settings}
-        # PyTorch passes one more pointer if the field so much as exists.
-        if result["global_scratch_size"]:
-            metadata |= {name: result[name] for name in ("global_scratch_size", "global_scratch_align")}
-        # PyTorch's static launcher would pass a host descriptor as a later upstream release lays it out. It leaves
-        # any kernel that asks for profiling memory to our launcher.
-        if any(str(kind).startswith("tensordesc") for kind in source.signature.values()):
-            metadata["profile_scratch_size"] = 1
         return store.Entry(metadata, {"ttir": result["ttir"].encode(), "ptx": ptx, "cubin": assembly.cubin})
 
 

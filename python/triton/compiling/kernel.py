@@ -19,6 +19,7 @@ from ..targets.backend import GPUTarget
 from ..targets.ptxas import save_ptx
 from ..targets.toolkit import advice_on_ptxas
 from .code import AsmDict
+from .manifest import scratch_of
 from .slots import describe_slots
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class KernelMetadata(SimpleNamespace):
-    """The options of the compile, and `name`, `shared`, `hash` and `target`."""
+    """The options of the compile, and `name`, `shared`, `parameters`, `hash` and `target`."""
 
     def _asdict(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -141,10 +142,10 @@ class CompiledKernel:
             )
         except libruntime.DeviceError as error:
             raise _driver_failure(self.name, ptx, f"{error}{advice_on_ptxas()}") from None
-        slots = describe_slots(self.src.signature, self.src.constants, metadata.tensordesc_meta)
+        slots = describe_slots(self.src.signature, self.src.constants, metadata.parameters)
         scratch = None
-        if size := getattr(metadata, "global_scratch_size", 0):
-            scratch = functools.partial(allocate_scratch, size, metadata.global_scratch_align, simulated)
+        if wanted := scratch_of(metadata.parameters):
+            scratch = functools.partial(allocate_scratch, wanted["bytes"], wanted["alignment"], simulated)
         failure = functools.partial(_driver_failure, self.name, ptx)
         return function, libruntime.make_launcher(device, function, slots, scratch, failure)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from typing import TYPE_CHECKING, Any
 
 from ..arguments.paths import Path
@@ -47,17 +46,6 @@ class ASTSource(SpecializedFunction):
         return {}
 
 
-_TTIR_SCALARS = {"f16": "fp16", "f32": "fp32", "f64": "fp64", "f8E4M3FN": "fp8e4nv", "f8E5M2": "fp8e5"}
-
-
-def _signature_type(ttir_type: str) -> str:
-    if pointer := re.fullmatch(r"!tt\.ptr<(\w+).*>", ttir_type):
-        return "*" + _signature_type(pointer[1])
-    if descriptor := re.match(r"!tt\.tensordesc<tensor<((?:\d+x)+)(\w+)", ttir_type):
-        return f"tensordesc<{_signature_type(descriptor[2])}{[int(size) for size in descriptor[1].split('x')[:-1]]}>"
-    return _TTIR_SCALARS.get(ttir_type, ttir_type)
-
-
 class IRSource:
     """A file of TTIR, ours or upstream's. The kernel's parameters are the arguments of its public function."""
 
@@ -70,13 +58,7 @@ class IRSource:
         module = parse_ttir(self.src, self.path, context)
         self.name: str = module.get_entry_func_name()
         self.constants: dict[Path, Any] = {}
-        self.signature: dict[int, str] = {}
-        types = iter(module.get_entry_signature())
-        for index, kind in enumerate(map(_signature_type, types)):
-            self.signature[index] = kind
-            if kind.startswith("tensordesc"):  # Its shape and its strides follow it.
-                for _ in range(2 * (kind.count(",") + 1)):
-                    next(types, None)
+        self.signature = dict(enumerate(module.get_entry_signature()))
 
     def hash(self) -> str:
         # The kernel's line information names the file.

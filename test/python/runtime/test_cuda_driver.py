@@ -241,7 +241,10 @@ def test_tensor_maps_and_scratch(cuda, tmp_path, monkeypatch):
     cubin = make_put().warmup(torch.float32, 2, grid=(1,), ir_override=tmp_path / "tma.ptx").asm["cubin"]
     device = driver.active.open_device(0)
     layout = {"swizzle": 3, "elem_size": 2, "elem_type": 6, "block_size": [16, 64]}
-    slots = describe_slots({"n": "i32", "matrix": "tensordesc<fp16[16, 128]>"}, {}, [layout])
+    fields = [(0, "value", "i32", 0), (1, "map", "tensormap", 0)]
+    fields += [(1, field, kind, axis) for field, kind in (("shape", "i32"), ("strides", "i64")) for axis in (0, 1)]
+    manifest = [dict(zip(("argument", "field", "type", "axis"), row, strict=True), encoding=layout) for row in fields]
+    slots = describe_slots({"n": "i32", "matrix": "tensordesc<fp16[16, 128]>"}, {}, manifest)
     scratch, requests = cuda.map(torch.zeros(1024, dtype=torch.int8)), []
     monkeypatch.setattr("triton.devices.allocation._allocator", lambda *request: requests.append(request) or scratch)
     function = device.load("put", "", cubin, 128, 0, False, False)

@@ -1,3 +1,5 @@
+// Changes nothing: it refuses the valid IR that the later passes could not compile.
+
 #include "Patterns.h"
 
 #include "triton/Dialect/Triton/Transforms/Passes.h"

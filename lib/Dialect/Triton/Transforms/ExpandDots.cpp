@@ -1,3 +1,6 @@
+// Before: dot(a, b, c) in tf32x3
+// After:  dot(a_high, b_high, dot(a_high, b_low, dot(a_low, b_high, 0))) + c
+
 #include "TileBuilder.h"
 
 #include "triton/Dialect/Triton/Transforms/Passes.h"

@@ -1,3 +1,6 @@
+// Before: tt.call @f; cf.cond_br %done, ^exit, ^work
+// After:  the body of @f; scf.if %done {} else { work }
+
 #include "triton/Dialect/Triton/Transforms/Passes.h"
 
 #include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"

@@ -1,3 +1,7 @@
+// Before: scf.for %lb to %ub { %x = tt.load %p; ... }
+// After:  %x = tt.load %p, %lb < %ub
+//         scf.for %lb to %ub { ... }
+
 #include "TileBuilder.h"
 
 #include "triton/Dialect/Triton/Transforms/Passes.h"

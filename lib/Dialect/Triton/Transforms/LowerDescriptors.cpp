@@ -1,3 +1,6 @@
+// Before: tt.descriptor_load %desc[%i]
+// After:  tt.load %base + %offsets, %in_bounds, %padding
+
 #include "TileBuilder.h"
 
 #include "triton/Dialect/Triton/Transforms/Passes.h"

@@ -1,3 +1,6 @@
+// Before: math.exp(tt.splat %x)
+// After:  tt.splat(math.exp %x)
+
 #include "Patterns.h"
 #include "TileBuilder.h"
 

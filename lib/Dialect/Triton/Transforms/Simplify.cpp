@@ -1,3 +1,6 @@
+// Before: select(%m, tt.load(%p, %m), 0); tt.dot(%a, %b, 0) + %c
+// After:  tt.load(%p, %m, 0); tt.dot(%a, %b, %c)
+
 #include "Patterns.h"
 #include "TileBuilder.h"
 

@@ -1,3 +1,7 @@
+// Before: scf.for %i { body(%i) } {tt.loop_unroll_factor = 2}
+// After:  scf.for %k { body(2 * %k); body(2 * %k + 1) }
+//         scf.for { body of the trip that is left }
+
 #include "TileBuilder.h"
 
 #include "triton/Dialect/Triton/Transforms/Passes.h"

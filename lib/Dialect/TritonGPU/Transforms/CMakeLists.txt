@@ -3,23 +3,27 @@ nereid_tablegen(triton/Dialect/TritonGPU/Transforms/Passes.td Passes.h.inc
 
 nereid_mlir_library(NereidTritonGPUTransforms
   SOURCES
-    AllocateShared.cpp
-    AssertAxisFacts.cpp
-    CheckIndexDivision.cpp
-    Footprints.cpp
-    Hazards.cpp
-    MarkUnstableLoads.cpp
-    Pipeline.cpp
-    PipelinePlan.cpp
-    PlaceBarriers.cpp
-    PlaceWaits.cpp
-    PrepareDots.cpp
-    Rings.cpp
-    RoundSharedProducts.cpp
-    RunAhead.cpp
-    ScalarizeIncrements.cpp
-    StageOperands.cpp
+    Finish/AllocateShared.cpp
+    Finish/CheckLayouts.cpp
+    Finish/Footprints.cpp
+    Finish/Hazards.cpp
+    Finish/MarkUnstableLoads.cpp
+    Finish/PlaceBarriers.cpp
+    Finish/PlaceWaits.cpp
+    Pipelining/EmitSchedule.cpp
+    Pipelining/Pipeline.cpp
+    Pipelining/PipelinePlan.cpp
+    Pipelining/Rings.cpp
+    Pipelining/RunAhead.cpp
+    Pipelining/Schedule.cpp
+    Pipelining/SplitDot.cpp
+    Pipelining/StageOperands.cpp
+    Prepare/AssertAxisFacts.cpp
+    Prepare/CheckIndexDivision.cpp
+    Prepare/PrepareDots.cpp
+    Prepare/RoundSharedProducts.cpp
+    Prepare/ScalarizeIncrements.cpp
+    Prepare/TensorStoreOrder.cpp
+    Prepare/UseTensorMaps.cpp
     Staging.cpp
-    TensorStoreOrder.cpp
-    UseTensorMaps.cpp
-  LINK NereidAnalysis)
+  LINK NereidTritonGPUPolicy)

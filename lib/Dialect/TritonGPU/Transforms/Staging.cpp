@@ -1,6 +1,6 @@
 #include "Staging.h"
 
-#include "triton/Analysis/DotUnit.h"
+#include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
 
 using namespace nereid;
 

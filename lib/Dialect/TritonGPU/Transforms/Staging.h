@@ -20,7 +20,7 @@ void readFromBuffer(Value tile, Value buffer, Value slot);
 /// Sets `kPairedColumnsAttr` if `dot` reads bytes for `b` from a buffer whose rows run along `n`.
 void pairColumnsIfBytes(DotOp dot);
 
-/// Replaces `dot`, for which `suitsWarpgroups` holds. A factor that is read from a buffer in a
+/// Replaces `dot`, whose unit is `wgmma`. A factor that is read from a buffer in a
 /// layout that `wgmma` knows stays there.
 WarpgroupDotOp convertToWarpgroupDot(DotOp dot);
 

@@ -61,7 +61,7 @@ def AssertAxisFactsPass : TTG_Pass<"ttg-assert-axis-facts"> {
 def PrepareDotsPass : TTG_Pass<"ttg-prepare-dots"> {
   let summary = "Suits each dot's factors to the target's tensor cores";
   let description = [{
-    8-bit floats that the tensor cores cannot take are widened to `f16`, in which both kinds are
+    Each dot gets its `ttg.unit`. 8-bit floats that the tensor cores cannot take are widened to `f16`, in which both kinds are
     exact. A tf32 dot whose `a` comes from another dot gets `ttg.chained`, which lets `mma.sync` take
     that result from the registers that it is in. Changes only the order in which floats are summed.
   }];

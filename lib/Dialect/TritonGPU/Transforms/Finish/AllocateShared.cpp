@@ -1,5 +1,8 @@
-#include "triton/Analysis/CheckLayouts.h"
-#include "triton/Analysis/Scratch.h"
+// Before: ttg.alloc; tt.reduce
+// After:  ttg.alloc {ttg.offset = 0}; tt.reduce {ttg.offset = 8192}
+
+#include "triton/Dialect/TritonGPU/Policy/Scratch.h"
+#include "triton/Dialect/TritonGPU/Transforms/CheckLayouts.h"
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
 
 using namespace nereid;

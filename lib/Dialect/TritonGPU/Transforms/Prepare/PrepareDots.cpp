@@ -1,4 +1,7 @@
-#include "triton/Analysis/DotUnit.h"
+// Before: tt.dot %a, %b : f8E5M2
+// After:  tt.dot tt.fp_to_fp(%a), tt.fp_to_fp(%b) {ttg.unit = ...} : f16
+
+#include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
 
 namespace mlir::triton::gpu {

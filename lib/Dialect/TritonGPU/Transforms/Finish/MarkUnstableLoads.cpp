@@ -1,3 +1,6 @@
+// Before: %n = tt.load %counter; ...; tt.store %counter
+// After:  %n = tt.load %counter {ttg.load_once}; ...; tt.store %counter
+
 #include "triton/Analysis/PointerRoots.h"
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
 

@@ -1,8 +1,20 @@
 #include "Rings.h"
 
-#include "Staging.h"
+#include "../Staging.h"
+
+#include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
 
 namespace mlir::triton::gpu {
+
+/// Copies fill with zeros, so any other fill value is put in when the tile is read.
+static void separateFillValue(LoadOp load) {
+  Value other = load.getOther();
+  if (!other || matchPattern(other, m_Zero()) || matchPattern(other, m_PosZeroFloat()))
+    return;
+  OpBuilder builder(load->getNextNode());
+  auto filled = arith::SelectOp::create(builder, load.getLoc(), load.getMask(), load, other);
+  load.getResult().replaceAllUsesExcept(filled, filled);
+}
 
 Rings::Rings(ImplicitLocOpBuilder &builder, PipelinePlan &plan) : builder(builder), plan(plan) {
   for (Operation *load : plan.loads) {
@@ -21,9 +33,6 @@ Rings::Rings(ImplicitLocOpBuilder &builder, PipelinePlan &plan) : builder(builde
 }
 
 scf::ForOp Rings::fill(unsigned count, bool zeroes) {
-  auto i32 = [&](int64_t value) -> Value {
-    return arith::ConstantIntOp::create(builder, value, 32);
-  };
   Cursor first = plan.producer.start(builder);
   if (signals) {
     SignalInitOp::create(builder, signals, buffers.size() - copied.size());
@@ -39,16 +48,16 @@ scf::ForOp Rings::fill(unsigned count, bool zeroes) {
   return loop;
 }
 
-Rings::Cursor Rings::refill(const Cursor &cursor, Value slot, bool zeroes) {
+Rings::Cursor Rings::refill(const Cursor &cursor, Value into, bool zeroes) {
   Value exists = LoopSlice::exists(cursor);
   return plan.producer.run(builder, cursor, [&](IRMapping &ahead) {
     auto at = [&](Value value) { return value ? ahead.lookupOrDefault(value) : Value(); };
     for (auto [op, buffer] : llvm::zip(plan.loads, buffers)) {
-      Value view = ViewOp::create(builder, buffer, slot);
+      Value view = ViewOp::create(builder, buffer, into);
       if (auto block = dyn_cast<TensorLoadOp>(op)) {
         TensorCopyOp::create(builder, op->getLoc(), block.getMap(),
                              llvm::map_to_vector(block.getIndices(), at), view,
-                             ViewOp::create(builder, signals, slot), exists);
+                             ViewOp::create(builder, signals, into), exists);
         continue;
       }
       auto load = cast<LoadOp>(op);
@@ -66,6 +75,55 @@ Rings::Cursor Rings::refill(const Cursor &cursor, Value slot, bool zeroes) {
 void Rings::waitForCopies(unsigned pending) {
   if (hasAsyncCopies())
     AsyncWaitOp::create(builder, pending, copied);
+}
+
+void Rings::countSlots(scf::ForOp &loop) {
+  auto addCounter = [&] {
+    builder.setInsertionPoint(loop);
+    return carry(loop, i32(0));
+  };
+  slot = addCounter();
+  Value phase = signals ? addCounter() : Value();
+  builder.setInsertionPointToStart(loop.getBody());
+  Value following = arith::AddIOp::create(builder, slot, i32(1));
+  Value wraps =
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, following, i32(plan.slots));
+  nextSlot = arith::SelectOp::create(builder, wraps, i32(0), following);
+  setNext(slot, nextSlot);
+  if (!phase)
+    return;
+  SignalWaitOp::create(builder, ViewOp::create(builder, signals, slot), phase);
+  setNext(phase, arith::XOrIOp::create(builder, phase,
+                                       arith::ExtUIOp::create(builder, phase.getType(), wraps)));
+}
+
+void Rings::replaceLoads(scf::ForOp loop) {
+  for (auto [load, buffer] : llvm::zip(plan.loads, buffers)) {
+    if (auto masked = dyn_cast<LoadOp>(load))
+      separateFillValue(masked);
+    readFromBuffer(load->getResult(0), buffer, slot);
+  }
+  loop.walk([](DotOp dot) {
+    if (getUnit(dot) == DotUnit::Wgmma)
+      convertToWarpgroupDot(dot);
+    else
+      pairColumnsIfBytes(dot);
+  });
+}
+
+bool Rings::isViewed(Value view) const {
+  auto viewed = view.getDefiningOp<ViewOp>();
+  return viewed && llvm::is_contained(buffers, viewed.getAlloc());
+}
+
+SmallVector<Operation *> Rings::findReaders(scf::ForOp loop) const {
+  SmallVector<Operation *> readers;
+  loop->walk([&](Operation *op) {
+    if (isa<LocalLoadOp, WarpgroupDotOp>(op) &&
+        llvm::any_of(op->getOperands(), [&](Value operand) { return isViewed(operand); }))
+      readers.push_back(op);
+  });
+  return readers;
 }
 
 } // namespace mlir::triton::gpu

@@ -1,3 +1,7 @@
+// Before: %i = tt.make_range 0, 64
+// After:  %i = tt.make_range 0, 64
+//         tt.assert(%i[k + 1] - %i[k] == 1); tt.assert(0 <= %i < 64)
+
 #include "triton/Analysis/AxisInfo.h"
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
 

@@ -7,6 +7,7 @@
 namespace mlir::triton::gpu {
 
 /// Adds a variable to `loop`, which is replaced. It keeps its value until `setNext` says otherwise.
+/// Unlike MLIR's `replaceWithAdditionalYields` it keeps the body's block, which plans refer to.
 BlockArgument carry(scf::ForOp &loop, Value initial);
 void setNext(Value carried, Value next);
 

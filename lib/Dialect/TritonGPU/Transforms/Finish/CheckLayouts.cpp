@@ -1,6 +1,6 @@
-#include "triton/Analysis/CheckLayouts.h"
+#include "triton/Dialect/TritonGPU/Transforms/CheckLayouts.h"
 
-#include "triton/Analysis/DotUnit.h"
+#include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
 
 namespace mlir::triton::gpu {
 namespace {

@@ -1,4 +1,10 @@
 // The accesses get their own copy of what follows from a division, so that other users stay exact.
+//
+// Before: %r = arith.remsi %i, %n
+//         tt.load(%p + %r); tt.store(%q, %r)
+// After:  %r = arith.remsi %i, %n
+//         %c = arith.remsi %i, %n {ttg.checked}
+//         tt.load(%p + %c); tt.store(%q, %r)
 
 #include "triton/Analysis/AxisInfo.h"
 #include "triton/Analysis/Joins.h"

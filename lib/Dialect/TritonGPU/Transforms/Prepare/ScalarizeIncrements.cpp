@@ -1,3 +1,6 @@
+// Before: scf.for iter_args(%p = %first) { tt.load %p; yield %p + splat(%step) }
+// After:  scf.for iter_args(%sum = 0) { tt.load(%first + splat(%sum)); yield %sum + %step }
+
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
 
 namespace mlir::triton::gpu {

@@ -1,4 +1,7 @@
-#include "Staging.h"
+// Before: %x = tt.descriptor_load tt.make_tensor_descriptor(%base, ...)[%i]
+// After:  %x = ttg.tensor_load ttg.make_tensor_map(%scratch, %base, ...)[%i]
+
+#include "../Staging.h"
 #include "TensorStoreOrder.h"
 
 #include "triton/Analysis/PointerRoots.h"

@@ -1,3 +1,8 @@
+// Before: %y = arith.mulf %x, %s
+//         arith.subf %y, max(%y)
+// After:  %y = arith.mulf %x, %s {ttg.rounded}
+//         arith.subf %y, max(%y)
+
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
 
 namespace mlir::triton::gpu {

@@ -1,6 +1,10 @@
-#include "Staging.h"
+// Before: tt.dot %a, %b, %c
+// After:  ttg.local_store %b into %view
+//         ttg.warpgroup_dot %a, %view, %c
 
-#include "triton/Analysis/DotUnit.h"
+#include "../Staging.h"
+
+#include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
 
 namespace mlir::triton::gpu {

@@ -1,4 +1,4 @@
-#include "triton/Analysis/DotUnit.h"
+#include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
 
 #include "triton/Analysis/Joins.h"
 

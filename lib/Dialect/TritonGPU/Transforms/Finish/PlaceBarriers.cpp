@@ -1,6 +1,9 @@
+// Before: tt.store(%p + %i); tt.load(%p + %j)
+// After:  tt.store(%p + %i); gpu.barrier; tt.load(%p + %j)
+
 #include "Hazards.h"
 
-#include "triton/Analysis/CheckLayouts.h"
+#include "triton/Dialect/TritonGPU/Transforms/CheckLayouts.h"
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
 
 namespace mlir::triton::gpu {

@@ -1,4 +1,4 @@
-#include "triton/Analysis/Scratch.h"
+#include "triton/Dialect/TritonGPU/Policy/Scratch.h"
 
 using namespace nereid;
 

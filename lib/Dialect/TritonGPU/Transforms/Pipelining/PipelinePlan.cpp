@@ -1,7 +1,7 @@
 #include "PipelinePlan.h"
 
-#include "triton/Analysis/DotUnit.h"
-#include "triton/Analysis/Scratch.h"
+#include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
+#include "triton/Dialect/TritonGPU/Policy/Scratch.h"
 
 namespace mlir::triton::gpu {
 namespace {

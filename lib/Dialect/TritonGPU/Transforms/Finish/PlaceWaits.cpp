@@ -1,3 +1,6 @@
+// Before: %d = ttg.warpgroup_dot; other work; use(%d)
+// After:  %d = ttg.warpgroup_dot; other work; use(ttg.warpgroup_wait %d)
+
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
 
 namespace mlir::triton::gpu {

@@ -1,6 +1,6 @@
 #include "Hazards.h"
 
-#include "triton/Analysis/Scratch.h"
+#include "triton/Dialect/TritonGPU/Policy/Scratch.h"
 
 using namespace nereid;
 
