@@ -3,6 +3,7 @@
 #include "CostModel.h"
 
 #include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
+#include "triton/Dialect/TritonGPU/Policy/Registers.h"
 #include "triton/Dialect/TritonGPU/Policy/Scratch.h"
 
 using namespace nereid;
@@ -11,7 +12,6 @@ namespace mlir::triton::gpu {
 
 /// Whether the loop around `dot` can keep the factors that are the same in each trip in registers.
 static bool hasRoomForFactors(DotOp dot) {
-  constexpr unsigned kOtherRegisters = 40;
   auto loop = dot->getParentOfType<LoopLikeOpInterface>();
   if (!loop)
     return true;
@@ -24,10 +24,7 @@ static bool hasRoomForFactors(DotOp dot) {
       if (loop.isDefinedOutsideOfLoop(factor))
         held.insert(factor);
   });
-  unsigned registers = kOtherRegisters;
-  for (Value tile : held)
-    registers += getLayout(tile).numRegisters() * getElementBytes(tile.getType()) / 4;
-  return registers <= Launch(dot).maxRegisters();
+  return fitInRegisters(Launch(dot), llvm::to_vector(ValueRange(held.getArrayRef()).getTypes()));
 }
 
 void stageFactors(FuncOp function) {

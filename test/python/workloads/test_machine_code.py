@@ -1,6 +1,7 @@
 """The everyday kernels use the instructions that make a GPU fast."""
 
 import functools
+import re
 
 import pytest
 
@@ -50,6 +51,15 @@ def test_every_dot_is_on_the_tensor_cores_and_its_copies_are_vectors(name, capab
 def test_no_wgmma_is_serialised(name, tmp_path):
     (ptx := tmp_path / "kernel.ptx").write_text(compiled(name, 90).asm["ptx"])
     assert not resources(ptx).serialised
+
+
+@pytest.mark.parametrize("capability", [80, 90])
+@pytest.mark.parametrize("name", WITH_DOTS)
+def test_the_estimate_of_registers_is_near_the_least_that_ptxas_takes(name, capability):
+    """`ptxas` spends any further ones on fragments in flight, of which a plain `wgmma` loop has none."""
+    kernel = compiled(name, capability)
+    ratio = int(re.search(r"ttg.registers = (\d+)", kernel.asm["ttgir"])[1]) / kernel.n_regs
+    assert (0.75 if capability == 90 and name.startswith("matmul") else 0.35) < ratio < 1.15
 
 
 def test_a_call_would_serialise_them(tmp_path):

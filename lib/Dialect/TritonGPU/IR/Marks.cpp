@@ -48,6 +48,7 @@ constexpr Mark kMarks[] = {
     {kNumStagesAttr, kCount, on<ModuleOp>},
     {kKeepSubnormalsAttr, kFlag, on<ModuleOp>},
     {kSharedBytesAttr, kCount, on<ModuleOp>},
+    {kRegistersAttr, kCount, on<ModuleOp>},
     {kSaveSharedAttr, kFlag, on<ModuleOp>},
     {kDescriptorParametersAttr, {"a list", is<ArrayAttr>}, on<ModuleOp>},
     {kTensorMapsAttr, kCount, on<ModuleOp>},

@@ -1,1 +1,3 @@
-nereid_mlir_library(NereidTritonGPUPolicy SOURCES DotUnit.cpp Scratch.cpp LINK NereidAnalysis)
+nereid_mlir_library(NereidTritonGPUPolicy
+  SOURCES DotUnit.cpp Registers.cpp Scratch.cpp
+  LINK NereidAnalysis)

@@ -12,6 +12,8 @@ namespace mlir::triton {
 
 /// Spend no shared memory on speed alone, as the kernel would not fit.
 constexpr llvm::StringLiteral kSaveSharedAttr = "ttg.save-shared";
+/// The estimate of a thread's registers by which shared memory was budgeted.
+constexpr llvm::StringLiteral kRegistersAttr = "ttg.registers";
 /// For each descriptor parameter, its tensor map's type, or unit if it makes no tensor copies.
 constexpr llvm::StringLiteral kDescriptorParametersAttr = "ttg.descriptor_parameters";
 /// How many tensor maps each program makes in the kernel's last parameter.

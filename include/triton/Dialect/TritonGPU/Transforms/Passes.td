@@ -109,8 +109,8 @@ def MarkUnstableLoadsPass : TTG_Pass<"ttg-mark-unstable-loads"> {
 def AllocateSharedPass : TTG_Pass<"ttg-allocate-shared"> {
   let summary = "Places buffers and scratch space in shared memory";
   let description = [{
-    Sets `ttg.offset` on each op and `ttg.shared` on the module. Space is reused by liveness, except
-    that neighbouring ops get separate space, which saves a barrier, as long as no fewer programs
+    Sets `ttg.offset` on each op and `ttg.shared` and `ttg.registers` on the module. Space is reused
+    by liveness, except that neighbouring ops get separate space, which saves a barrier, as long as no fewer programs
     stay resident. A large conversion is made in rounds for the same end.
   }];
 }

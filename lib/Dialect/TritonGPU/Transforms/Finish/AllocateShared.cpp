@@ -1,6 +1,7 @@
 // Before: ttg.alloc; tt.reduce
 // After:  ttg.alloc {ttg.offset = 0}; tt.reduce {ttg.offset = 8192}
 
+#include "triton/Dialect/TritonGPU/Policy/Registers.h"
 #include "triton/Dialect/TritonGPU/Policy/Scratch.h"
 #include "triton/Dialect/TritonGPU/Transforms/CheckLayouts.h"
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h"
@@ -13,9 +14,6 @@ namespace mlir::triton::gpu {
 #include "triton/Dialect/TritonGPU/Transforms/Passes.h.inc"
 
 namespace {
-
-/// The fewest registers that a thread needs besides the tile that it is converting.
-constexpr unsigned kBaseRegisters = 16;
 
 /// The shared memory of one op, and the positions in the function between which it is in use.
 struct Claim {
@@ -32,6 +30,8 @@ public:
   explicit Allocator(FuncOp function);
   /// Sets the offsets, and gives the size.
   unsigned run();
+  /// The estimate for the largest tile that is converted or accumulated.
+  unsigned registers;
 
 private:
   unsigned lastUse(AllocOp alloc) const;
@@ -44,18 +44,17 @@ private:
   /// The position after each op's nested ones.
   DenseMap<Operation *, unsigned> endOf;
   SmallVector<Claim> claims;
-  unsigned registers = kBaseRegisters;
 };
 
 Allocator::Allocator(FuncOp function) : launch(function) {
+  registers = estimateRegisters(launch, {});
   unsigned position = 0;
   function.walk([&](Operation *op) {
     endOf[op] = ++position;
     if (unsigned bytes = getSharedBytes(op))
       claims.push_back({op, position, position, bytes});
     if (isa<ConvertLayoutOp, DotOp, WarpgroupDotOp>(op))
-      registers =
-          std::max(registers, kBaseRegisters + launch.registersFor(op->getResult(0).getType()));
+      registers = std::max(registers, estimateRegisters(launch, op->getResult(0).getType()));
   });
   for (Claim &claim : claims)
     if (auto alloc = dyn_cast<AllocOp>(claim.op))
@@ -183,10 +182,15 @@ struct AllocateShared : impl::AllocateSharedPassBase<AllocateShared> {
     if (failed(checkLayouts(getOperation())))
       return signalPassFailure();
     unsigned size = 0;
-    for (FuncOp function : getOperation().getOps<FuncOp>())
-      size = std::max(size, Allocator(function).run());
-    getOperation()->setAttr(kSharedBytesAttr,
-                            Builder(&getContext()).getI32IntegerAttr(int32_t(size)));
+    unsigned registers = 0;
+    for (FuncOp function : getOperation().getOps<FuncOp>()) {
+      Allocator allocator(function);
+      size = std::max(size, allocator.run());
+      registers = std::max(registers, allocator.registers);
+    }
+    Builder builder(&getContext());
+    getOperation()->setAttr(kSharedBytesAttr, builder.getI32IntegerAttr(int32_t(size)));
+    getOperation()->setAttr(kRegistersAttr, builder.getI32IntegerAttr(int32_t(registers)));
   }
 };
 

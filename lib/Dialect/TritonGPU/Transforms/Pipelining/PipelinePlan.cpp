@@ -1,6 +1,7 @@
 #include "PipelinePlan.h"
 
 #include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
+#include "triton/Dialect/TritonGPU/Policy/Registers.h"
 #include "triton/Dialect/TritonGPU/Policy/Scratch.h"
 
 namespace mlir::triton::gpu {
@@ -8,8 +9,6 @@ namespace {
 
 /// Shared memory that is left for reductions and the like.
 constexpr unsigned kScratchMargin = 2048;
-/// The registers that a loop needs besides its accumulators, at the very least.
-constexpr unsigned kBaseRegisters = 32;
 
 bool hasInnerLoop(scf::ForOp loop) {
   return hasOp(loop, [&](Operation *op) { return op != loop && isa<LoopLikeOpInterface>(op); });
@@ -76,7 +75,7 @@ unsigned chooseSlots(scf::ForOp loop, const PipelinePlan &plan, unsigned stages)
   unsigned slotBytes = 0;
   for (Operation *load : plan.loads)
     slotBytes += getTileBytes(load->getResult(0).getType());
-  unsigned registers = kBaseRegisters;
+  SmallVector<Type> sums;
   unsigned otherBytes = 0;
   bool isReadInPlace = false;
   auto isCopied = [&](Value factor) {
@@ -90,7 +89,7 @@ unsigned chooseSlots(scf::ForOp loop, const PipelinePlan &plan, unsigned stages)
   };
   loop.walk([&](DotOp dot) {
     isReadInPlace |= getUnit(dot) == DotUnit::Wgmma;
-    registers += launch.registersFor(dot.getType());
+    sums.push_back(dot.getType());
     for (Value factor : {dot.getA(), dot.getB()})
       if (!isCopied(factor) && !staysInRegisters(dot, factor))
         otherBytes += getTileBytes(factor.getType());
@@ -101,7 +100,7 @@ unsigned chooseSlots(scf::ForOp loop, const PipelinePlan &plan, unsigned stages)
   });
   loop.walk([&](LocalStoreOp store) { otherBytes += getTileBytes(store.getSrc().getType()); });
   auto resident = [&](unsigned bytes) {
-    return launch.target.residentPrograms(launch.numWarps, registers, bytes);
+    return launch.target.residentPrograms(launch.numWarps, estimateRegisters(launch, sums), bytes);
   };
   unsigned with = resident(stages * slotBytes + otherBytes + std::max(storedBytes, kScratchMargin));
   bool isFree = !plan.outer && with > 0 && with == resident((stages - 1) * slotBytes + otherBytes);

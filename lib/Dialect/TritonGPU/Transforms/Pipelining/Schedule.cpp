@@ -2,6 +2,8 @@
 
 #include "Schedule.h"
 
+#include "triton/Dialect/TritonGPU/Policy/Registers.h"
+
 namespace mlir::triton::gpu {
 namespace {
 
@@ -20,7 +22,6 @@ SmallVector<WarpgroupDotOp> findLastingDots(scf::ForOp loop, const Rings &rings)
 
 /// The second of two warpgroup dots, if it accumulates what is computed from the first's result.
 WarpgroupDotOp findDeferrableDot(scf::ForOp loop, const Rings &rings) {
-  constexpr unsigned kOtherRegisters = 48;
   auto dots = llvm::to_vector(loop.getOps<WarpgroupDotOp>());
   if (rings.plan.slots < 3 || dots.size() != 2)
     return {};
@@ -33,11 +34,8 @@ WarpgroupDotOp findDeferrableDot(scf::ForOp loop, const Rings &rings) {
     return !dots[0]->isBeforeInBlock(loop.getBody()->findAncestorOpInBlock(*user));
   });
   // Two generations of its first factor are live at once.
-  Launch launch(loop);
-  unsigned registers = launch.registersFor(dots[0].getType()) +
-                       launch.registersFor(last.getType()) +
-                       2 * launch.registersFor(last.getA().getType());
-  bool fits = registers + kOtherRegisters <= launch.maxRegisters();
+  Type factor = last.getA().getType();
+  bool fits = fitInRegisters(Launch(loop), {dots[0].getType(), last.getType(), factor, factor});
   return fits && !isNeededEarly ? last : WarpgroupDotOp();
 }
 
