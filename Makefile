@@ -2,6 +2,8 @@
 
 PYTHON ?= python3
 WHEEL_PYTHON ?= python3.12
+# The versions of upstream Triton that releases of PyTorch ask for.
+VERSIONS := 3.6.0 3.7.0 3.7.1 3.8.0 3.9.0
 VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/pip --disable-pip-version-check --quiet
@@ -25,7 +27,7 @@ define apt_install
 	fi
 endef
 
-.PHONY: demo test lint quick-lint format build benchmark wheel gpu-check system-packages clean
+.PHONY: demo test lint quick-lint format build benchmark wheel wheels gpu-check system-packages clean
 .NOTPARALLEL:
 
 demo: build  ## Run a softmax and a matmul against NumPy
@@ -59,11 +61,19 @@ build: $(VENV)/.installed  ## Bring the editable install in .venv up to date
 	cmake --build $(BUILD) --target libruntime libtriton
 	$(BIN)/python -m compileall -q python/triton
 
-benchmark: build $(VENV)/.test build/upstream/.installed  ## Measure beside upstream Triton; ARGS=--help lists the choices
-	$(BIN)/python benchmarks/run.py --upstream-path build/upstream $(ARGS)
+benchmark: build $(VENV)/.test build/newest-upstream/.installed  ## Measure beside upstream Triton; ARGS=--help lists the choices
+	$(BIN)/python benchmarks/run.py --upstream-path build/newest-upstream $(ARGS)
 
 wheel: system-packages  ## Build dist/*.whl for WHEEL_PYTHON
 	$(WHEEL_PYTHON) -m pip wheel --no-deps --wheel-dir dist .
+
+# They share one environment, so that the compiler is built once.
+wheels: system-packages  ## Build a wheel of each of VERSIONS
+	$(WHEEL_PYTHON) -m venv --clear build/wheels
+	build/wheels/bin/pip --quiet install 'pip>=25.1' && build/wheels/bin/pip --quiet install --group build
+	for version in $(VERSIONS); do \
+	  NEREID_LANGUAGE_LEVEL=$$version build/wheels/bin/pip wheel --no-build-isolation --no-deps --wheel-dir dist . || exit; \
+	done
 
 gpu-check: export PYTHONPATH := $(CURDIR)/build/wheel
 gpu-check:  ## Time kernels and run the tests with the wheel in dist/, beside the PyTorch and upstream Triton of PYTHON
@@ -96,6 +106,7 @@ $(VENV)/.installed: $(VENV)/.created setup.py
 
 # PyTorch's wheel brings upstream Triton, which takes our place until we are installed again.
 $(VENV)/.test: $(VENV)/.installed
+	$(call apt_install,redis-server)
 	$(PIP) install --no-compile --group test
 	$(install_editable) --no-warn-conflicts
 	touch $@
@@ -104,8 +115,11 @@ $(VENV)/.lint: $(VENV)/.created
 	$(PIP) install --group lint
 	touch $@
 
-build/upstream/.installed: $(VENV)/.created
-	$(PIP) install --upgrade --no-warn-conflicts --target build/upstream triton==3.6.0 'numpy<2.4'
+# The tests read what 3.6 writes, block pointers included; the benchmarks race the newest.
+build/upstream/.installed: UPSTREAM := 3.6.0
+build/newest-upstream/.installed: UPSTREAM := 3.9.0
+build/upstream/.installed build/newest-upstream/.installed: $(VENV)/.created
+	$(PIP) install --upgrade --no-warn-conflicts --target $(@D) triton==$(UPSTREAM) 'numpy<2.4'
 	touch $@
 
 build/newest-cuda/.installed: $(VENV)/.created

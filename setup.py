@@ -1,9 +1,11 @@
 """Builds the two native modules with CMake. Everything else about the package is in pyproject.toml.
 
+NEREID_LANGUAGE_LEVEL, as 3.9 or 3.7.0, is the version of the wheel and its default level.
 CMAKE_ARGS adds to CMake's command line, and CMAKE_BUILD_PARALLEL_LEVEL limits the number of jobs.
 """
 
 import os
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -12,9 +14,29 @@ from pathlib import Path
 
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).resolve().parent
 MODULES = ["libruntime", "libtriton"]
+PACKAGE = runpy.run_path(str(ROOT / "python/triton/_package.py"))
+try:
+    BUILT_AS = PACKAGE["version_at"](os.environ.get("NEREID_LANGUAGE_LEVEL") or PACKAGE["BUILT_AS"])
+except ValueError as error:
+    sys.exit(f"NEREID_LANGUAGE_LEVEL: {error}")
+
+
+class LevelledBuild(build_py):
+    """Writes the level into the wheel's copy of the package."""
+
+    def run(self) -> None:
+        if self.editable_mode:
+            if BUILT_AS != PACKAGE["BUILT_AS"]:
+                sys.exit("An editable install takes its level from TRITON_LANGUAGE_LEVEL, when it runs.")
+            return
+        shutil.rmtree(self.build_lib, ignore_errors=True)  # An earlier build's files would go into the wheel.
+        super().run()
+        copy = Path(self.build_lib, "triton/_package.py")
+        copy.write_text(copy.read_text().replace(f'BUILT_AS = "{PACKAGE["BUILT_AS"]}"', f'BUILT_AS = "{BUILT_AS}"'))
 
 
 class CMakeBuild(build_ext):
@@ -45,7 +67,8 @@ class CMakeBuild(build_ext):
 
 
 setup(
+    version=f"{BUILT_AS}+{PACKAGE['RELEASE']}",
     ext_modules=[Extension(f"triton._C.{name}", sources=[]) for name in MODULES],
-    cmdclass={"build_ext": CMakeBuild},
+    cmdclass={"build_ext": CMakeBuild, "build_py": LevelledBuild},
     options={"build": {"build_base": "build/setuptools"}},
 )

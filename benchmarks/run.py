@@ -1,4 +1,4 @@
-"""Measures this compiler beside upstream Triton 3.6, in one run and with one `ptxas`.
+"""Measures this compiler beside upstream Triton, in one run and with one `ptxas`.
 
 docs/performance.md describes the method. Each kernel's PTX and SASS are left in the output folder.
 """

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _moved, knobs
 from ._lazy import import_submodule
-from ._package import VERSION
+from ._package import RELEASE, version_at
 from .arguments.wrappers import MockTensor, TensorWrapper, reinterpret
 from .devices.allocation import set_allocator
 from .errors import CompilationError, InterpreterError, OutOfResources, TritonError
@@ -19,10 +19,11 @@ from .tuning.derived_arguments import heuristics
 
 if TYPE_CHECKING:
     from . import backends, compiler, language, runtime, sim, testing, tools
-    from .compiler import compile
+    from .compiler import compile, max_shared_mem
     from .language import must_use_result
+    from .language.aggregates import aggregate
 
-__version__ = VERSION
+    __version__: str
 
 __all__ = [
     "AsyncCompileMode",
@@ -36,6 +37,7 @@ __all__ = [
     "OutOfResources",
     "TensorWrapper",
     "TritonError",
+    "aggregate",
     "autotune",
     "backends",
     "cdiv",
@@ -46,6 +48,7 @@ __all__ = [
     "jit",
     "knobs",
     "language",
+    "max_shared_mem",
     "must_use_result",
     "next_power_of_2",
     "reinterpret",
@@ -57,12 +60,19 @@ __all__ = [
 ]
 
 # These and the other subpackages are imported on first use, so that a program pays only for what it needs.
-_LAZY_NAMES = {"compile": "compiler", "must_use_result": "language"}
+_LAZY_NAMES = {
+    "aggregate": "language.aggregates",
+    "compile": "compiler",
+    "max_shared_mem": "compiler",
+    "must_use_result": "language",
+}
 
 _moved.keep_old_paths()
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return f"{version_at(knobs.language.level)}+{RELEASE}"
     if name in _LAZY_NAMES:
         value = globals()[name] = getattr(import_submodule(__name__, _LAZY_NAMES[name]), name)
         return value
@@ -70,4 +80,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*globals(), *__all__, "__version__"})

@@ -5,6 +5,8 @@ import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
+from ._absent import Absent, feature_of
+
 MOVED = {
     "triton.backends.nvidia.architectures": "triton.targets.architectures",
     "triton.backends.nvidia.memory_files": "triton.targets.memory_files",
@@ -62,16 +64,21 @@ MOVED = {
 
 
 class _Importer:
-    """Gives the module itself for its old path, so that there is one of each class and variable."""
+    """Gives the module itself for its old path, so that there is one of each class and variable, and a stand-in for
+    one that is absent.
+    """
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if name in MOVED else None  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> None:
+        if name in MOVED or (name.startswith("triton.") and feature_of(name)):
+            return ModuleSpec(name, self, is_package=name not in MOVED)  # type: ignore[arg-type]
         return None
 
+    def create_module(self, spec: ModuleSpec) -> ModuleType | None:
+        return None if spec.name in MOVED else Absent(spec.name)
+
     def exec_module(self, placeholder: ModuleType) -> None:
-        sys.modules[placeholder.__name__] = importlib.import_module(MOVED[placeholder.__name__])
+        if placeholder.__name__ in MOVED:
+            sys.modules[placeholder.__name__] = importlib.import_module(MOVED[placeholder.__name__])
 
 
 def keep_old_paths() -> None:

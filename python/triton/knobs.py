@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
+from ._package import BUILT_AS, version_at
+
 if TYPE_CHECKING:
     from .installation.programs import Tool
 
@@ -176,9 +178,16 @@ class cache_knobs(base_knobs):
     dump_dir = _folder("TRITON_DUMP_DIR", "dump")
     override_dir = _folder("TRITON_OVERRIDE_DIR", "override")
     manager_class: Setting[type | None] = Setting("TRITON_CACHE_MANAGER", _import_class, None)
+    remote_manager_class: Setting[type | None] = Setting("TRITON_REMOTE_CACHE_BACKEND", _import_class, None)
 
     def get_triton_dir(self, dirname: str) -> str:
         return os.path.join(self.home_dir, ".triton", dirname)
+
+
+class redis_knobs(base_knobs):
+    host: Setting[str] = Setting("TRITON_REDIS_HOST", str, "localhost")
+    port: Setting[int] = Setting("TRITON_REDIS_PORT", int, 6379)
+    key_format: Setting[str] = Setting("TRITON_REDIS_KEY_FORMAT", str, "triton:{key}:{filename}")
 
 
 class compilation_knobs(base_knobs):
@@ -190,12 +199,15 @@ class compilation_knobs(base_knobs):
     disable_line_info = _flag("TRITON_DISABLE_LINE_INFO")
     front_end_debugging = _flag("TRITON_FRONT_END_DEBUGGING")
     allow_non_constexpr_globals = _flag("TRITON_ALLOW_NON_CONSTEXPR_GLOBALS")
+    instrumentation_mode: Setting[str] = Setting("TRITON_INSTRUMENTATION_MODE", str, "")
+    fpsan_homomorphic_casts = _flag("TRITON_FPSAN_HOMOMORPHIC_CASTS")
     listener: Callable[..., None] | None = None
 
 
 class autotuning_knobs(base_knobs):
     cache = _flag("TRITON_CACHE_AUTOTUNING")
     print = _flag("TRITON_PRINT_AUTOTUNING")
+    listener: Callable[..., None] | None = None
 
 
 class runtime_knobs(base_knobs):
@@ -207,8 +219,10 @@ class runtime_knobs(base_knobs):
     launch_exit_hook: Any = HookChain(reversed=True)
     kernel_load_start_hook: Any = HookChain()
     kernel_load_end_hook: Any = HookChain(reversed=True)
+    kernel_unload_hook: Any = HookChain()
     jit_cache_hook: Callable[..., bool | None] | None = None
     jit_post_compile_hook: Callable[..., Any] | None = None
+    add_stages_inspection_hook: Callable[..., object] | None = None
 
 
 class simulator_knobs(base_knobs):
@@ -219,8 +233,10 @@ class simulator_knobs(base_knobs):
 
 
 class language_knobs(base_knobs):
+    level: Setting[str] = Setting("TRITON_LANGUAGE_LEVEL", version_at, BUILT_AS)
     fp32_default = _text("TRITON_F32_DEFAULT")
     default_fp_fusion = _flag("TRITON_DEFAULT_FP_FUSION", True)
+    force_disable_fp_fusion = _flag("TRITON_FORCE_DISABLE_FP_FUSION")
 
 
 class nvidia_knobs(base_knobs):
@@ -245,6 +261,7 @@ class nvidia_knobs(base_knobs):
 
 
 cache = cache_knobs()
+redis = redis_knobs()
 compilation = compilation_knobs()
 autotuning = autotuning_knobs()
 runtime = runtime_knobs()

@@ -9,27 +9,19 @@ import enum
 import importlib
 import inspect
 import json
-import re
 import subprocess
 import sys
 from collections.abc import Iterator
 from typing import Any
 
+from left_out import why_left_out
+
 MODULES = """triton triton.compiler triton.compiler.errors triton.language triton.language.extra
     triton.language.extra.cuda triton.language.extra.cuda.libdevice triton.language.extra.libdevice triton.language.math
     triton.language.random triton.language.standard triton.language.target_info triton.runtime triton.runtime.errors
     triton.testing triton.tools.mxfp triton.tools.tensor_descriptor""".split()
-
-# What Nereid leaves out on purpose; docs/compatibility.md has the same list.
-LEFT_OUT = {
-    "Gluon": r"triton\.experimental",
-    "Proton": r"triton\.profiler",
-    "AMD": r"\.hip$",
-    "upstream's own IR builder": r"\.to_ir$",
-    "upstream's Python launch path": r"\.create_binder$",
-    "remote kernel caches": r"RemoteCacheBackend",
-    "the length of upstream's error listings": r"\.source_line_count_max_in_message$",
-}
+# Defaults of 3.9 that mean what those of 3.6 do.
+SYNONYMS = {("'global'", "1"), ("any", "0")}
 
 
 def _parameters(value: Any, is_method: bool = False) -> list[list[str]] | None:
@@ -99,7 +91,7 @@ def _differences(theirs: list[list[str]], ours: list[list[str]]) -> Iterator[str
                 yield f"has no parameter {name}"
         elif kind != "KEYWORD_ONLY" and by_name[name][0] != index:
             yield f"has {name} at another position"
-        elif default != "required" and by_name[name][1] != default:
+        elif default != "required" and by_name[name][1] != default and (default, by_name[name][1]) not in SYNONYMS:
             yield f"has {by_name[name][1]} as the default of {name}, not {default}"
 
 
@@ -113,7 +105,7 @@ def main() -> int:
     problems, left_out = [], 0
     for path, theirs in upstream.items():
         name = path.replace(":", ".")
-        if any(re.search(pattern, name) for pattern in LEFT_OUT.values()):
+        if why_left_out(name):
             left_out += 1
             continue
         try:

@@ -2,7 +2,8 @@
 
 usage: run_tests.py UPSTREAM_CHECKOUT [--sample N] [--log FILE] [--no-ptxas] [pytest arguments]
 
-The tests are copied to a temporary folder; none is part of this repository. TRITON_SIMULATE picks the GPU.
+The tests are copied to a temporary folder; none is part of this repository. TRITON_SIMULATE picks the GPU,
+and TRITON_LANGUAGE_LEVEL should be that of the checkout.
 """
 
 import argparse
@@ -133,13 +134,15 @@ def stage(checkout: Path, folder: Path) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("checkout", type=Path, help="a checkout of upstream Triton 3.6")
+    parser.add_argument("checkout", type=Path, help="a checkout of upstream Triton")
     parser.add_argument("--sample", type=int, help="run at most this many cases of each test function")
     parser.add_argument("--log", type=Path, help="write each case's outcome here, as a line of JSON")
     parser.add_argument("--no-ptxas", action="store_true", help="only simulate the PTX, which takes half the time")
     arguments, pytest_arguments = parser.parse_known_args()
     if arguments.no_ptxas:
         ptxas.Assembler = NoAssembler
+    # Upstream's fixtures unset every variable.
+    knobs.language.knob_descriptors["level"]._default = knobs.language.level
     tally = Tally(arguments.sample, arguments.log)
     sys.dont_write_bytecode = True
     with tempfile.TemporaryDirectory() as name:

@@ -1,4 +1,4 @@
-// Atomic updates of global memory.
+// Atomic accesses to global memory.
 
 #include "GlobalAccessPlan.h"
 #include "InlinePTX.h"
@@ -63,10 +63,9 @@ void lowerAtomic(Lowering &lowering, Operation *op) {
   auto swap = dyn_cast<AtomicCASOp>(op);
   Value result = op->getResult(0);
   unsigned width = getElementBitWidth(result.getType());
-  if (lowering.isPerElement() || width < 16) {
-    emitUserError(op->getLoc()) << (width < 16 ? "atomics need elements of at least 16 bits"
-                                               : "a function that is applied to each element may "
-                                                 "run more than once, so it cannot use atomics");
+  if (lowering.isPerElement()) {
+    emitUserError(op->getLoc()) << "a function that is applied to each element may run more than "
+                                   "once, so it cannot use atomics";
     throw LoweringFailed();
   }
 
@@ -79,9 +78,10 @@ void lowerAtomic(Lowering &lowering, Operation *op) {
   std::optional<std::string> operation =
       update ? getOperation(update, count, emit.target) : "cas.b" + std::to_string(width);
   // `red` does not wait for the old value, and so cannot acquire.
-  bool discards = operation && result.use_empty() && update &&
-                  update.getAtomicRmwOp() != RMWOp::Xchg &&
-                  (semantic == MemSemantic::Relaxed || semantic == MemSemantic::Release);
+  bool discards =
+      operation && result.use_empty() && update &&
+      !llvm::is_contained({RMWOp::Xchg, RMWOp::Load, RMWOp::Store}, update.getAtomicRmwOp()) &&
+      (semantic == MemSemantic::Relaxed || semantic == MemSemantic::Release);
   SmallVector<Type> words = getWordTypes(emit, plan.elementBytes, plan.bytes());
   unsigned size = words.size();
 
@@ -103,7 +103,14 @@ void lowerAtomic(Lowering &lowering, Operation *op) {
       continue;
     }
     Registers old;
-    if (operation) {
+    std::string plain = order + accessSuffix(plan.elementBytes, plan.bytes());
+    if (update && update.getAtomicRmwOp() == RMWOp::Store) {
+      ptxIf(emit, runs, "st" + plain + " " + address.text(1) + ", $0;", {}, operands);
+      old = {operands.front()};
+    } else if (update && update.getAtomicRmwOp() == RMWOp::Load) {
+      old = ptxIf(emit, runs, "ld" + plain + " $0, " + address.text(1) + ";", words, {address.base},
+                  emit.zero(words.front()));
+    } else if (operation) {
       old = ptxIf(
           emit, runs,
           "atom" + order + "." + *operation + " " + operandList(0, size, size > 1) + ", " +

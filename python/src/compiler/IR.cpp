@@ -134,6 +134,9 @@ void bindIR(py::module_ &ir) {
   py::class_<Context>(ir, "Context").doc() = "Holds modules. For one thread at a time.";
   bindViews(ir);
   bindModule(ir);
+  // The names in PyTorch's annotations.
+  ir.attr("module") = ir.attr("Module");
+  ir.attr("operation") = ir.attr("Operation");
 
   ir.attr("MOST_TEXT_BYTES") = triton::kMostTextBytes;
   ir.def("context", [] { return Context{triton::acquireContext()}; });

@@ -32,6 +32,9 @@ PYBIND11_MODULE(libtriton, module) {
   bindIR(ir);
   bindBuilder(ir);
   bindCompile(module);
+  module.def(
+      "get_cache_invalidating_env_vars", [] { return py::dict(); },
+      "None: this module reads no variable, and every setting reaches it as an option.");
 }
 
 } // namespace nereid::python

@@ -35,6 +35,15 @@ static void defineDevices(py::module_ &module) {
           },
           "name"_a, "ptx"_a, "cubin"_a, "threads"_a, "shared_bytes"_a, "cooperative"_a,
           "dependent_launch"_a, Unlocked())
+      .def(
+          "encode_tensor_map",
+          [](Device &device, const py::tuple &fields) {
+            Packer packer(device, 0, {});
+            packer.pack({"descriptor", Slot::TensorMap, {}, {}}, fields);
+            std::span<const std::byte> map = packer.parameters.bytes();
+            return py::bytes(reinterpret_cast<const char *>(map.data()), map.size());
+          },
+          "fields"_a)
       .def("synchronize", &Device::synchronize, "stream"_a, Unlocked());
 
   py::class_<CudaLibrary>(module, "CudaLibrary")

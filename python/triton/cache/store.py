@@ -1,6 +1,6 @@
 """Compiled kernels in the disk cache.
 
-An entry is a kernel's files and a manifest, which is written last and holds a checksum of them all. An entry that
+An entry is a kernel's files and its metadata, which is written last and holds a checksum of them all. An entry that
 fails its checksum is a miss, so a damaged cache costs a compile and never runs a wrong binary.
 """
 
@@ -38,8 +38,7 @@ def _checksum(key: str, entry: Entry) -> str:
 def find(key: str, name: str) -> dict[str, str]:
     """The paths of those of an entry's files that exist, by their names."""
     manager, stem = get_cache_manager(key), file_stem(name)
-    names = [f"{stem}.{extension}" for extension in (*EXTENSIONS, "json")]
-    return {name: path for name in names if (path := manager.get_file(name))}
+    return manager.get_files([f"{stem}.{extension}" for extension in (*EXTENSIONS, "json")])
 
 
 def load(key: str, paths: Mapping[str, str]) -> Entry | None:
@@ -62,7 +61,7 @@ def save(key: str, name: str, entry: Entry) -> dict[str, str]:
     manager, stem = get_cache_manager(key), file_stem(name)
     files = entry.files | {"json": json.dumps(entry.metadata | {"checksum": _checksum(key, entry)}).encode()}
     try:
-        return {f"{stem}.{extension}": manager.put(data, f"{stem}.{extension}") for extension, data in files.items()}
+        return manager.put_files({f"{stem}.{extension}": data for extension, data in files.items()})
     except OSError as error:
         warnings.warn(
             f"compiled kernels cannot be cached ({error.strerror}); TRITON_CACHE_DIR chooses another folder",

@@ -3,7 +3,16 @@
 from types import ModuleType
 
 from .._lazy import import_submodule
-from .compiler import ASTSource, CompiledKernel, IRSource, LazyDict, compile, get_cache_key, make_backend
+from .compiler import (
+    ASTSource,
+    CompiledKernel,
+    IRSource,
+    LazyDict,
+    compile,
+    get_cache_key,
+    make_backend,
+    max_shared_mem,
+)
 from .errors import CompilationError
 
 __all__ = [
@@ -15,6 +24,7 @@ __all__ = [
     "compile",
     "get_cache_key",
     "make_backend",
+    "max_shared_mem",
 ]
 
 

@@ -62,6 +62,10 @@ class Compilation:
         loaded: Container[str] = (),
     ) -> None:
         """`loaded` has the keys of kernels that the caller holds already."""
+        if knobs.runtime.add_stages_inspection_hook is not None:
+            raise NotImplementedError(
+                "add_stages_inspection_hook is not supported; `ir_override` replaces a kernel's code"
+            )
         self.source = source
         self.target = target
         self.given_options: dict[str, Any] = {
@@ -151,6 +155,7 @@ class Compilation:
         clock.lap("cubin")
         metadata = vars(self.options) | {name: result[name] for name in ("name", "shared", "parameters")}
         metadata |= metadata_for_pytorch(result["parameters"])
+        metadata["shared"] = max(result["shared"], self.options.min_shared_mem or 0)
         metadata["num_ctas"] = 1  # What is launched, whatever the hint was.
         metadata |= {"n_regs": assembly.registers, "n_spills": assembly.spills}
         metadata |= {"target": vars(self.target), "compiler_settings": self._settings}

@@ -81,8 +81,8 @@ class CompiledKernel:
         self.kernel: bytes = self.asm["cubin"]
         self.n_regs: int = metadata.n_regs
         self.n_spills: int = metadata.n_spills
-        #: The function's handle and its launcher on each device.
-        self.module: dict[Any, tuple[int, Any]] | None = None
+        #: The function and its launcher on each device.
+        self.module: dict[libruntime.Device, tuple[libruntime.Function, Callable[..., None]]] | None = None
         #: The `CUfunction` on the device where it was last loaded.
         self.function: int | None = None
 
@@ -108,10 +108,16 @@ class CompiledKernel:
             self._check_fit(context.driver.get_device_properties(ordinal))
             self._notify(knobs.runtime.kernel_load_start_hook, None)
             function, launcher = self._load(device, context.simulated)
-            self.module.setdefault(device, (function.handle, launcher))
+            self.module.setdefault(device, (function, launcher))
             self._notify(knobs.runtime.kernel_load_end_hook, function)
-        self.function, launcher = self.module[device]
+        function, launcher = self.module[device]
+        self.function = function.handle
         return launcher
+
+    def __del__(self) -> None:
+        loaded, self.module = vars(self).get("module"), None
+        for function, _ in loaded.values() if isinstance(loaded, dict) and knobs else ():
+            self._notify(knobs.runtime.kernel_unload_hook, function)
 
     def _notify(self, hook: Callable[..., object] | None, function: libruntime.Function | None) -> None:
         if hook:

@@ -55,19 +55,19 @@ def _descriptor_slot(name: str, kind: str, parameters: list[Parameter]) -> Slot:
     def expand(descriptor: Any) -> tuple[object, ...]:
         if list(getattr(descriptor, "block_shape", ())) != block:
             raise TypeError(f"argument '{name}' must be a TensorDescriptor whose block shape is {block}")
-        head, shape, strides = descriptor.base, descriptor.shape, descriptor.strides
-        fills_nan = descriptor.padding == "nan"
-        if is_map:
-            head = (
-                head,
-                *(_layout(encoding, shape, strides) if encoding else _layout_for_pointers(shape)),
-                int(fills_nan),
-            )
-        return pick((head, fills_nan, *shape, *strides))
+        head = tensor_map_fields(descriptor, encoding) if is_map else descriptor.base
+        return pick((head, descriptor.padding == "nan", *descriptor.shape, *descriptor.strides))
 
     axes = [f"{name}.{field}[{axis}]" for field in ("shape", "strides") for axis in range(len(block))]
     names = [name, f"{name}.padding", *axes]
     return name, [(names[at], _slot_type(each["type"])) for at, each in zip(positions, parameters, strict=True)], expand
+
+
+def tensor_map_fields(descriptor: Any, encoding: Encoding | None) -> tuple[object, ...]:
+    """The tuple that a "tensormap" slot takes."""
+    shape = descriptor.shape
+    layout = _layout(encoding, shape, descriptor.strides) if encoding else _layout_for_pointers(shape)
+    return descriptor.base, *layout, int(descriptor.padding == "nan")
 
 
 def _layout(encoding: Encoding, shape: Sequence[int], strides: Sequence[int]) -> tuple[object, ...]:

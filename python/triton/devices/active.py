@@ -31,6 +31,8 @@ class DriverConfig:
         gpu, simulator = _own_drivers()
         return gpu if gpu.is_active() else simulator
 
+    _default = default  # PyTorch reads it.
+
     @property
     def active(self) -> Any:
         return self.default if self._active is None else self._active

@@ -32,19 +32,31 @@ class _HostBuffer:
         return self._size
 
 
-_allocator: Allocator = NullAllocator()
+class _Chosen:
+    """The allocator of all threads. Programs read it as they would a context variable."""
+
+    def __init__(self) -> None:
+        self.set(NullAllocator())
+
+    def get(self) -> Allocator:
+        return self._allocator
+
+    def set(self, allocator: Allocator) -> None:
+        self._allocator = allocator
+
+
+_allocator = _Chosen()
 
 
 def set_allocator(allocator: Allocator) -> None:
     """Have launches get their scratch memory from `allocator(size, alignment, stream)`."""
-    global _allocator
-    _allocator = allocator
+    _allocator.set(allocator)
 
 
 def allocate_scratch(size_per_program: int, alignment: int, simulated: bool, programs: int, stream: int) -> object:
     size = size_per_program * programs
-    if simulated and isinstance(_allocator, NullAllocator):
+    if simulated and isinstance(_allocator.get(), NullAllocator):
         return _HostBuffer(size)
-    scratch = _allocator(size, alignment, stream)
+    scratch = _allocator.get()(size, alignment, stream)
     # A process that launches on both has an allocator for its GPU, whose memory the simulator cannot reach.
     return _HostBuffer(size) if simulated and getattr(scratch, "is_cuda", False) else scratch

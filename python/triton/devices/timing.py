@@ -32,7 +32,7 @@ def _quantile(ordered: list[float], fraction: float) -> float:
     return ordered[below] + (ordered[above] - ordered[below]) * (position - below)
 
 
-def _summary(quantiles: Sequence[float] | None, return_mode: str) -> Callable[[list[float]], float | list[float]]:
+def summary(quantiles: Sequence[float] | None, return_mode: str) -> Callable[[list[float]], float | list[float]]:
     """Checks the request before any time is spent."""
     if return_mode not in _SUMMARIES:
         raise ValueError(f"return_mode is one of {', '.join(_SUMMARIES)}, not {return_mode!r}")
@@ -92,7 +92,7 @@ def time_runs(
     quantiles: Sequence[float] | None = None,
     return_mode: str = "mean",
 ) -> float | list[float]:
-    summarise = _summary(quantiles, return_mode)
+    summarise = summary(quantiles, return_mode)
     if getattr(active, "is_simulated", False):
         return summarise(_time_on_host(fn, rep, grad_to_none))
     cuda, filler = active.get_device_interface(), active.get_empty_cache_for_benchmark()
@@ -122,7 +122,7 @@ def time_graph(
     quantiles: Sequence[float] | None,
     return_mode: str,
 ) -> float | list[float]:
-    summarise = _summary(quantiles, return_mode)
+    summarise = summary(quantiles, return_mode)
     if getattr(active, "is_simulated", False):
         return summarise(_time_on_host(fn, rep, grad_to_none))
     cuda = active.get_device_interface()

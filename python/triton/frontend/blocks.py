@@ -12,8 +12,8 @@ from functools import partial
 
 from ..language.tensors import FALSE, TRUE, tensor
 from .branches import Action, Branch, truth, unless
-from .dataflow import next_clause
-from .frame import JUMPED, UNDECIDED, Frame
+from .dataflow import named_in, next_clause
+from .frame import JUMPED, UNDECIDED, Frame, Undefined
 
 _MAX_LEVELS = 16
 
@@ -50,6 +50,7 @@ class _Clauses:
     def __init__(self, frame: Frame, node: ast.If) -> None:
         self.frame, self.node = frame, node
         self.untested: ast.If | None = node
+        self.tests: list[ast.expr] = []
 
     def trace(self, rest: Action | None) -> None:
         """Trace the statement, and with it the `rest` of its block if that saves a flag."""
@@ -57,7 +58,8 @@ class _Clauses:
         self._nest(_MAX_LEVELS, rest)
 
         def go_on() -> None:
-            frame.names = frame.copy_of(before)
+            lost = Undefined("is assigned by `:=` in a chain of `elif`s that is too long; assign it before the `if`")
+            frame.names = frame.copy_of(before) | dict.fromkeys(named_in(*self.tests), lost)
             self._nest(_MAX_LEVELS)
 
         while self.untested:
@@ -70,6 +72,7 @@ class _Clauses:
         while clause := self.untested:
             frame.builder.spend()
             self.untested = next_clause(clause)
+            self.tests.append(clause.test)
             condition = truth(frame, clause.test, frame.visit(clause.test))
             if isinstance(condition, tensor):
                 return self._branch(clause, condition, levels, rest)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+from ..language import ranges
 from ..language.casts import convert
 from ..language.dtypes import int1
 from ..language.shapes import item
@@ -30,6 +31,8 @@ class _Arm(NamedTuple):
 def truth(frame: Frame, node: ast.expr, value: object) -> bool | tensor:
     """The truth of a condition: a Python bool if it is known, else a boolean scalar."""
     frame.builder.node = node
+    if isinstance(value, ranges.condition):
+        value = value.condition
     if not isinstance(value, tensor):
         return is_true(value)
     if size(value) > 1:

@@ -46,6 +46,11 @@ def _targets(statement: ast.AST) -> Iterator[str]:
     return _names_in(getattr(statement, "targets", None) or getattr(statement, "target", None), ast.Store)
 
 
+def named_in(*nodes: ast.AST) -> Iterator[str]:
+    """The variables that `:=` may assign."""
+    return (part.target.id for node in nodes for part in ast.walk(node) if type(part) is ast.NamedExpr)
+
+
 def _assignments(statements: Sequence[ast.stmt]) -> Iterator[str]:
     for statement in statements:
         yield from _targets(statement)
@@ -56,7 +61,7 @@ def _assignments(statements: Sequence[ast.stmt]) -> Iterator[str]:
 @functools.lru_cache(maxsize=1024)
 def assigned_in(node: ast.For | ast.While | ast.FunctionDef) -> tuple[str, ...]:
     """The variables that a loop or a function may assign, a loop's own included, in the order of the source."""
-    return tuple(dict.fromkeys([*_targets(node), *_assignments(node.body)]))
+    return tuple(dict.fromkeys([*_targets(node), *_assignments(node.body), *named_in(node)]))
 
 
 @functools.lru_cache(maxsize=256)
@@ -78,7 +83,7 @@ def private_loop_variables(function: ast.FunctionDef) -> frozenset[str]:
                 scan(block, inner)
 
     scan(function.body, set())
-    return frozenset(targets - escaping)
+    return frozenset(targets - escaping - {*named_in(function)})
 
 
 def _first_use(name: str, statements: Sequence[ast.stmt]) -> type | None:

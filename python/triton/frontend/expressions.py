@@ -12,14 +12,17 @@ from ..language import arithmetic
 from ..language.constants import Tuple, is_aggregate, static_int, unwrap
 from ..language.debugging import static_assert
 from ..language.tensors import known, tensor
+from ..source.constexpr_function import BoundConstexprFunction
 from ..source.kernel_function import KernelInterface
 from .asking import ask, is_surely_true, is_true, members_of, readings
 from .attributes import attribute
 from .calls import call, to_python
+from .dataflow import named_in
 from .frame import Frame, handles
 from .names import lookup
 from .operators import binary, comparison, unary
 from .statements import assign
+from .structure import as_variable
 
 
 @handles(ast.Constant)
@@ -31,6 +34,12 @@ def _literal(frame: Frame, node: ast.Constant) -> object:
 def _name(frame: Frame, node: ast.Name) -> object:
     frame.builder.node = node
     return lookup(frame, node.id)
+
+
+@handles(ast.NamedExpr)
+def _named_expression(frame: Frame, node: ast.NamedExpr) -> object:
+    assign(frame, node.target, value := as_variable(frame.visit(node.value)))
+    return value
 
 
 @handles(ast.Attribute)
@@ -123,7 +132,7 @@ def _comprehension(frame: Frame, node: ast.ListComp) -> Tuple:
 
     outer, frame.names = frame.names, dict(frame.names)
     expand(node.generators, partial(frame.visit, node.elt))
-    frame.names = outer
+    frame.names = outer | {name: frame.names[name] for name in named_in(node) if name in frame.names}
     return Tuple(values)
 
 
@@ -165,8 +174,9 @@ def _call(frame: Frame, node: ast.Call) -> object:
         value = frame.visit(keyword.value)
         kwargs.update({keyword.arg: value} if keyword.arg else _keywords(value))
     frame.builder.node = node
-    frame.last_callee = function
-    return call(frame, function, args, kwargs)
+    result = call(frame, function, args, kwargs)
+    frame.last_callee = function.__func__ if isinstance(function, BoundConstexprFunction) else function
+    return result
 
 
 @handles(ast.JoinedStr)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import knobs
 from ..arguments.paths import Path
-from ..arguments.type_names import Facts, Kind
+from ..arguments.type_names import ROUNDS_TO_TF32, Facts, Kind
 from ..errors import CompilationError
 from ..language.builder import Builder, active
 from ..language.casts import convert
@@ -64,10 +64,11 @@ class _Parameters:
             return self._add(name, declared, facts)
         if not isinstance(declared, tensor_descriptor_type):
             raise TypeError(f"parameter {name!r} is a constexpr but has no value")
+        rounds = any(fact == ROUNDS_TO_TF32 for fact, _ in facts)
         handle = self._add(name, handle_type(declared.block_type), facts).handle
         shape = [self._add(f"{name}.shape.{axis}", index) for axis, index in enumerate(declared.shape_type)]
         strides = [self._add(f"{name}.stride.{axis}", index) for axis, index in enumerate(declared.strides_type)]
-        return tensor_descriptor(handle, shape, strides, declared.block_type)
+        return tensor_descriptor(handle, shape, strides, declared.block_type, rounds)
 
     def _add(self, name: str, type: dtype, facts: Facts = ()) -> tensor:
         builder = self.builder

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, cast
 
 from ..language import ranges
@@ -17,7 +17,7 @@ from .asking import members_of
 from .blocks import run
 from .branches import Action, choose, poison, truth, unless
 from .counters import Counter, loop_attributes
-from .dataflow import assigned_in, flows_into_trip, private_loop_variables
+from .dataflow import assigned_in, flows_into_trip, named_in, private_loop_variables
 from .frame import BROKE, FLAGS, JUMPED, RESULT, RETURNED, Frame, Undefined, UnsupportedSyntax, handles
 from .statements import assign
 from .structure import describe, holds_aggregate, loosen, map_tensors, matches, tensors_in
@@ -177,19 +177,28 @@ def _refuse_else(node: ast.For | ast.While) -> None:
         raise UnsupportedSyntax("a loop cannot have an `else` in a kernel; set a variable before `break` and test it")
 
 
+@lru_cache(maxsize=256)
+def _with_test_in_body(node: ast.While) -> ast.While:
+    """A test that assigns with `:=` has to run where variables are carried."""
+    if not any(named_in(node.test)):
+        return node
+    test = ast.If(node.test, [ast.Pass()], [ast.Break()])
+    return ast.fix_missing_locations(ast.copy_location(ast.While(ast.Constant(True), [test, *node.body], []), node))
+
+
 @handles(ast.While)
 def _while(frame: Frame, node: ast.While) -> None:
     _refuse_else(node)
+    node = _with_test_in_body(node)
     loop = _Loop(frame, node)
     tested: list[Any] = []
 
     def proceeds() -> bool | tensor:
         value = frame.visit(node.test)
-        wrapped = value if isinstance(value, ranges.condition) else ranges.condition(value)
-        tested.extend((wrapped, truth(frame, node.test, wrapped.condition)))
+        tested.extend((isinstance(value, ranges.condition) and value.disable_licm, truth(frame, node.test, value)))
         return tested[1]
 
-    loop.emit_while(proceeds, lambda: "tt.disable_licm" if tested[0].disable_licm else "")
+    loop.emit_while(proceeds, lambda: "tt.disable_licm" if tested[0] else "")
     if tested[1] is True and loop.only_returns:
         frame.names.update(dict.fromkeys(FLAGS, TRUE))
 

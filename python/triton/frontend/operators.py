@@ -7,11 +7,13 @@ import operator
 from typing import Any
 
 from ..language import arithmetic
-from ..language.builder import MAX_STEPS
+from ..language.builder import MAX_STEPS, current
+from ..language.constants import is_aggregate
 from ..language.math import power
 from ..language.matmul import dot
 from ..language.tensors import known, tensor
 from .asking import ask, members_of, readings
+from .attributes import attribute
 
 _NAMES = {
     ast.Add: "add",
@@ -45,10 +47,24 @@ _UNARY: dict[type, tuple[Any, Any]] = {
     ast.Not: (arithmetic.logical_not, operator.not_),
 }
 _OPERANDS = (tensor, int, float)
+_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
+
+
+def _own_method(value: object, name: str) -> object:
+    """The special method that an aggregate's class has for an operator, if any."""
+    special = f"__{name}__"
+    is_defined = is_aggregate(value) and any(special in vars(base) for base in type(value).__mro__[:-1])
+    return attribute(value, special) if is_defined else None
 
 
 def binary(op: ast.AST, left: object, right: object) -> object:
     kind = type(op)
+    if is_aggregate(left) or is_aggregate(right):
+        reflected = _MIRRORED.get(_NAMES[kind], f"r{_NAMES[kind]}")
+        if method := _own_method(left, _NAMES[kind]):
+            return current().tracer.call(method, [right])
+        if method := _own_method(right, reflected):
+            return current().tracer.call(method, [left])
     if kind is ast.Pow:
         _refuse_explosion(kind, known(left), known(right))
     if isinstance(left, tensor) or isinstance(right, tensor):
@@ -108,4 +124,6 @@ def comparison(op: ast.cmpop, left: object, right: object) -> object:
 
 def unary(op: ast.unaryop, operand: object) -> object:
     on_tensor, on_constant = _UNARY[type(op)]
+    if method := _own_method(operand, on_constant.__name__):
+        return current().tracer.call(method, [])
     return on_tensor(operand) if isinstance(operand, tensor) else ask(on_constant, operand)

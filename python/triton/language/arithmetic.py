@@ -11,7 +11,7 @@ from .builder import current, intrinsic, quoted
 from .casts import convert
 from .constants import unwrap
 from .dtypes import bfloat16, dtype, float32, float64, get_int_dtype, int1, int32, int64, shaped, uint64
-from .promotion import element_of, fits, promote, promote_weakly, to_tensor, wrapped
+from .promotion import element_of, fits, promote_all, promote_weakly, to_tensor, wrapped
 from .shapes import aligned, common_dims, stretched
 from .tensors import Constant, Operand, emit, method, tensor
 
@@ -183,7 +183,7 @@ def compare(symbol: str, x: Operand, y: Operand) -> tensor:
     elif element_of(x).is_fp8() or element_of(y).is_fp8():
         element = float32 if float64 not in (element_of(x), element_of(y)) else float64
     else:
-        element = promote(element_of(x), element_of(y))
+        element = promote_all(x, y)
         # A literal that fits a narrow integer tensor compares the same without widening the tensor.
         if element._signed and isinstance(x, tensor) and type(y) is int and x.dtype is not int1 and fits(y, x.dtype):
             element = x.dtype
@@ -279,9 +279,9 @@ def where(condition: Operand, x: Operand, y: Operand) -> tensor:
 
 
 def _ordering_type(*operands: Operand) -> dtype:
-    element = element_of(operands[0])
-    for operand in operands[1:]:
-        element = promote(element, element_of(operand))
+    element = promote_all(*operands)
+    if current().keeps_narrow_types:
+        return element
     return float32 if any(element_of(x) is bfloat16 for x in operands) and element.primitive_bitwidth < 32 else element
 
 

@@ -1,4 +1,4 @@
-"""Atomic read-modify-write operations."""
+"""Atomic accesses."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from .builder import named
 from .casts import convert, reinterpret
 from .constants import choose
 from .dtypes import dtype, get_int_dtype, pointer_type
-from .memory import align_with_pointer, checked_mask, checked_pointer
+from .memory import align_with_pointer, as_bytes, checked_mask, checked_pointer
 from .tensors import TRUE, Operand, emit, method, tensor
 
 _SEMANTICS = {None: 4, "": 4, "relaxed": 1, "acquire": 2, "release": 3, "acq_rel": 4}
 _SCOPES = {None: 1, "": 1, "gpu": 1, "cta": 2, "sys": 3}
 _KINDS = {"and": 1, "or": 2, "xor": 3, "add": 4, "fadd": 5, "max": 6, "min": 7, "umax": 8, "umin": 9, "xchg": 10}
+_KINDS |= {"load": 11, "store": 12}
 
 
 def _ordering(sem: str | None, scope: str | None) -> str:
@@ -83,3 +84,33 @@ def atomic_cas(pointer: tensor, cmp: Operand, val: Operand, sem: str | None = No
     element = _element(pointer, "cas")
     operands = align_with_pointer(pointer, convert(cmp, element), convert(val, element))
     return emit("tt.atomic_cas", operands, operands[1].type, _ordering(sem, scope))
+
+
+def _transfer(
+    kind: str, pointer: tensor, value: Operand, mask: Operand | None, sem: str | None, scope: str | None
+) -> tensor:
+    strongest = "acquire" if kind == "load" else "release"
+    sem = choose({None: strongest, strongest: strongest, "relaxed": "relaxed"}, sem, f"the sem of atomic_{kind}")
+    element = checked_pointer(pointer, f"atomic_{kind}", writes=kind == "store").dtype.element_ty
+    if element.is_ptr():
+        raise TypeError(f"atomic_{kind} does not support {element}; keep addresses as int64")
+    pointer = as_bytes(pointer)
+    stored = convert(convert(value, element), pointer.dtype.element_ty)
+    pointer, stored, mask = align_with_pointer(pointer, stored, *(checked_mask(mask) or [TRUE]))
+    return convert(_update(kind, pointer, stored, mask, _ordering(sem, scope)), element)
+
+
+@method
+def atomic_load(
+    pointer: tensor, mask: Operand | None = None, sem: str | None = None, scope: str | None = None
+) -> tensor:
+    """Atomically read memory where `mask` is true. `sem` is "acquire" (the default) or "relaxed"."""
+    return _transfer("load", pointer, 0, mask, sem, scope)
+
+
+@method
+def atomic_store(
+    pointer: tensor, val: Operand, mask: Operand | None = None, sem: str | None = None, scope: str | None = None
+) -> None:
+    """Atomically write `val` where `mask` is true. `sem` is "release" (the default) or "relaxed"."""
+    _transfer("store", pointer, val, mask, sem, scope)

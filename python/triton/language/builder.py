@@ -55,6 +55,8 @@ class Builder:
         self.native, self.options, self.target = native, options, target
         self.tracer = tracer
         self.checks_overflow: bool = bool(options.debug and options.sanitize_overflow)
+        #: From Triton 3.9 on, more operations keep a narrow type: see `docs/language.md`.
+        self.keeps_narrow_types: bool = options.language_level >= 39
         self.node: Any = None  # The syntax being traced, which locates both operations and errors.
         self.region = ""  # The per-element operation whose body is being traced, if any.
         self.steps = 0

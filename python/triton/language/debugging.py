@@ -44,6 +44,14 @@ def device_assert(cond: object, msg: str = "", mask: Operand | None = None) -> N
 
 
 @intrinsic
+def expect_zero(x: Operand, mask: Operand) -> tensor:
+    """`x` itself. In debug mode, the kernel stops unless it is zero wherever `mask` is true."""
+    x = to_tensor(x)
+    device_assert(x == 0, "expect_zero was given a value that is not zero", mask)
+    return x
+
+
+@intrinsic
 def device_print(prefix: str, *args: Operand, hex: bool = False) -> None:
     """Print `prefix` and each element of `args` from the running kernel, in hexadecimal if `hex` is set."""
     if not isinstance(prefix, str):

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from . import dtypes
+from .arithmetic import add, select
 from .block_pointers import Indices, base_pointer, index_scalars
 from .builder import current, intrinsic, named
-from .casts import convert
+from .casts import convert, reinterpret
 from .constants import Shape, Tuple, base_value, choose, shown, static_ints, type_of
 from .dtypes import int32, int64
 from .promotion import fits, to_tensor
@@ -62,10 +63,16 @@ class tensor_descriptor(base_value):
     block_type: Any = None
 
     def __init__(
-        self, handle: int, shape: Iterable[tensor], strides: Iterable[tensor], block_type: dtypes.block_type
+        self,
+        handle: int,
+        shape: Iterable[tensor],
+        strides: Iterable[tensor],
+        block_type: dtypes.block_type,
+        rounds_to_tf32: bool = False,
     ) -> None:
         self._value = tensor(handle, handle_type(block_type))
         self.shape, self.strides, self.block_type = Tuple(shape), Tuple(strides), block_type
+        self._rounds_to_tf32: Operand = rounds_to_tf32
 
     def __repr__(self) -> str:
         return repr(self.type)
@@ -91,10 +98,18 @@ class tensor_descriptor(base_value):
             raise ValueError(f"cannot write a {value} through a descriptor of {self.block_type} blocks")
         current().create(name, (self._value, value, *self._indices(offsets)), (), attributes)
 
+    def _rounded(self, x: tensor) -> tensor:
+        """To the nearest even tf32, if the host's descriptor asks for that."""
+        if self._rounds_to_tf32 is False:
+            return x
+        bits = reinterpret(x, dtypes.uint32)
+        nearest = reinterpret(add(bits, 0xFFF + (bits >> 13 & 1), False) & 0xFFFFE000, x.dtype)
+        return select(to_tensor(self._rounds_to_tf32) & (x == x), nearest, x)
+
     @intrinsic
     def load(self, offsets: Indices) -> tensor:
         """Read the block whose first element is at `offsets`."""
-        return emit("tt.descriptor_load", (self._value, *self._indices(offsets)), self.block_type)
+        return self._rounded(emit("tt.descriptor_load", (self._value, *self._indices(offsets)), self.block_type))
 
     @intrinsic
     def store(self, offsets: Indices, value: Operand) -> None:
@@ -116,7 +131,7 @@ class tensor_descriptor(base_value):
     @intrinsic
     def gather(self, *args: Operand) -> tensor:
         """`gather(rows, column)`: read one single-row block for each index in `rows`."""
-        return emit("tt.descriptor_gather", *self._rows(args))
+        return self._rounded(emit("tt.descriptor_gather", *self._rows(args)))
 
     @intrinsic
     def scatter(self, value: Operand, *args: Operand) -> None:

@@ -187,7 +187,11 @@ class pointer_type(dtype):
 
     primitive_bitwidth, itemsize = 64, 8
 
-    def __new__(cls, element_ty: dtype, address_space: int = 1, const: bool = False) -> pointer_type:
+    def __new__(cls, element_ty: dtype, address_space: int | str = 1, const: bool = False) -> pointer_type:
+        if isinstance(address_space := getattr(address_space, "value", address_space), str):
+            if address_space not in ("global", "constant"):
+                raise ValueError(f"a pointer's address space is 'global' or 'constant', not {address_space!r}")
+            address_space, const = 1, const or address_space == "constant"
         element_ty = as_dtype(element_ty)
         key = (cls, element_ty, address_space, const)
         if key not in _interned:

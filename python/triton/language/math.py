@@ -6,10 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from . import arithmetic
-from .builder import intrinsic, named
+from .builder import current, intrinsic, named
 from .casts import convert, reinterpret
 from .dtypes import dtype, float32, float64, uint8
-from .promotion import element_of, promote, promote_weakly, to_tensor
+from .external import inline_asm_elementwise
+from .promotion import element_of, promote, promote_all, promote_weakly, to_tensor
 from .shapes import aligned, full
 from .tensors import Constant, Operand, emit, known, method, tensor
 
@@ -73,11 +74,21 @@ def div_rn(x: Operand, y: Operand) -> tensor:
 
 
 @intrinsic
-def fdiv(x: Operand, y: Operand, ieee_rounding: bool = False) -> tensor:
-    """The quotient of floats, which for fp32 is approximate unless `ieee_rounding` is set."""
-    if not (element_of(x)._floating and element_of(y)._floating):
-        raise TypeError(f"fdiv takes floats, not {element_of(x)} and {element_of(y)}; use / on integers")
+def fdiv(x: Operand, y: Operand, ieee_rounding: bool = False, approx: bool = False) -> tensor:
+    """The quotient of floats, which for fp32 is approximate unless `ieee_rounding` is set.
+
+    `approx` takes a faster division, for fp32 divisors of a magnitude from 2**-126 to 2**126.
+    """
     element = promote_weakly(x, y)
+    if not element._floating:
+        raise TypeError(f"fdiv takes floats, not {element_of(x)} and {element_of(y)}; use / on integers")
+    if current().keeps_narrow_types and element.primitive_bitwidth < 32:
+        element = float32
+    if approx:
+        if ieee_rounding or element is not float32:
+            raise ValueError("approx is for fp32 operands, and not with ieee_rounding")
+        operands = [convert(x, float32), convert(y, float32)]
+        return inline_asm_elementwise("div.approx.f32 $0, $1, $2;", "=f,f,f", operands, float32, is_pure=True, pack=1)
     if ieee_rounding and element is not float64:
         return convert(div_rn(convert(x, float32), convert(y, float32)), element)
     return convert(arithmetic.apply("/", x, y, float64 if element is float64 else float32), element)
@@ -86,7 +97,7 @@ def fdiv(x: Operand, y: Operand, ieee_rounding: bool = False) -> tensor:
 @intrinsic
 def fma(x: Operand, y: Operand, z: Operand) -> tensor:
     """`x * y + z`, rounded once."""
-    element = promote(promote(element_of(x), element_of(y)), element_of(z))
+    element = promote_all(x, y, z)
     x, y, z = aligned(*(convert(operand, element) for operand in (x, y, z)))
     return emit("math.fma", (x, y, z), x.type) if element.is_standard_floating() else x * y + z
 

@@ -13,7 +13,7 @@ from .promotion import to_tensor
 from .shapes import aligned, common_dims, reshaped
 from .tensors import Constant, Operand, emit, method, size, tensor
 
-_LOAD_CACHE = {"": 1, None: 1, ".ca": 2, ".cg": 3, ".cv": 7}
+_LOAD_CACHE = {"": 1, None: 1, ".ca": 2, ".cg": 3, ".cs": 5, ".cv": 7}
 _STORE_CACHE = {"": 1, None: 1, ".cg": 3, ".wb": 4, ".cs": 5, ".wt": 6}
 _EVICTION = {"": 1, None: 1, "evict_normal": 1, "evict_first": 2, "evict_last": 3}
 
@@ -62,7 +62,7 @@ def is_always_true(mask: tensor) -> bool:
     return type(mask) is Constant and bool(mask.value)
 
 
-def _as_bytes(pointer: tensor) -> tensor:
+def as_bytes(pointer: tensor) -> tensor:
     """Booleans are bytes in memory."""
     if pointer.dtype.element_ty is not int1:
         return pointer
@@ -100,7 +100,7 @@ def load(
     elif mask is None and other is not None:
         raise ValueError("`other` fills the elements that `mask` leaves out, so it cannot be given without a mask")
     element = checked_pointer(pointer, "load", writes=False).dtype.element_ty
-    pointer = _as_bytes(pointer)
+    pointer = as_bytes(pointer)
     stored = pointer.dtype.element_ty
     operands = [pointer, *checked_mask(mask)]
     if mask is not None and other is not None:
@@ -134,7 +134,7 @@ def store(
     elif boundary_check:
         raise ValueError("boundary_check is for block pointers; use mask")
     element = checked_pointer(pointer, "store", writes=True).dtype.element_ty
-    pointer = _as_bytes(pointer)
+    pointer = as_bytes(pointer)
     value = convert(convert(value, element), pointer.dtype.element_ty)
     masks = checked_mask(mask)
     operands = align_with_pointer(pointer, value, *masks)

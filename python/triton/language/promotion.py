@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import cast
 
 from . import dtypes
+from .builder import current
 from .constants import shown, unwrap
 from .dtypes import bfloat16, dtype, float16, float32, float64, int1
 from .tensors import FALSE, TRUE, Constant, Operand, tensor
@@ -99,6 +101,20 @@ def promote(a: dtype, b: dtype) -> dtype:
     if a._floating and b._floating:
         return float16
     raise TypeError(f"invalid operands of type {a} and {b}; convert the fp8 one with .to(tl.float16)")
+
+
+def promote_all(*operands: Operand) -> dtype:
+    """The common type in comparisons, extremes and `fma`. Before level 3.9 a number counts with its own type there."""
+    tensors = [x.dtype for x in operands if isinstance(x, tensor)]
+    if not (tensors and current().keeps_narrow_types):
+        return functools.reduce(promote, map(element_of, operands))
+    element = functools.reduce(promote, tensors)
+    for x in operands:
+        if not isinstance(x, tensor):
+            own = literal_type(x)
+            if _kind(own) > _kind(element) or (element._integer and not fits(x, element)):
+                element = promote(element, own)
+    return element
 
 
 def promote_weakly(x: Operand, y: Operand) -> dtype:

@@ -6,6 +6,7 @@ import operator
 from typing import Any
 
 from .arithmetic import apply, select
+from .builder import current
 from .casts import convert
 from .constants import StaticInt, Tuple, static_int
 from .dtypes import as_dtype, bfloat16, dtype, float32, int32, shaped, uint32
@@ -28,7 +29,7 @@ def _summand(input: Operand, dtype: dtype | None) -> tensor:
 
 def _without_bfloat16(input: Operand) -> tensor:
     x = to_tensor(input)
-    return convert(x, float32) if x.dtype is bfloat16 else x
+    return convert(x, float32) if x.dtype is bfloat16 and not current().keeps_narrow_types else x
 
 
 @method
@@ -117,14 +118,17 @@ def argmin(input: Operand, axis: StaticInt | None, tie_break_left: bool = True, 
 
 @method
 def cumsum(input: Operand, axis: StaticInt = 0, reverse: bool = False, dtype: dtype | None = None) -> tensor:
-    """The running sum along `axis`. It has type `dtype`; by default narrow integers and bf16 widen to 32 bits."""
+    """The running sum along `axis`. By default narrow integers widen to 32 bits, and so does bf16 before level 3.9."""
     return scan_all([_summand(_without_bfloat16(input), dtype)], axis, operator.add, reverse)[0]
 
 
 @method
-def cumprod(input: Operand, axis: StaticInt = 0, reverse: bool = False) -> tensor:
-    """The running product along `axis`."""
-    return scan_all([_without_bfloat16(input)], axis, operator.mul, reverse)[0]
+def cumprod(input: Operand, axis: StaticInt = 0, reverse: bool = False, dtype: dtype | None = None) -> tensor:
+    """The running product along `axis`. By default bf16 widens to 32 bits, or from level 3.9 on narrow integers do."""
+    x = _without_bfloat16(input)
+    if dtype is not None or current().keeps_narrow_types:
+        x = _summand(x, dtype)
+    return scan_all([x], axis, operator.mul, reverse)[0]
 
 
 @method

@@ -83,6 +83,9 @@ def aligned(*tensors: tensor) -> list[tensor]:
     return [stretched(x, dims) for x in tensors]
 
 
+as_tensor = intrinsic(to_tensor)
+
+
 @intrinsic
 def arange(start: StaticInt, end: StaticInt) -> tensor:
     """The int32 values from `start` up to `end`, whose number must be a power of two."""
@@ -155,6 +158,22 @@ def expand_dims(input: Operand, axis: Shape) -> tensor:
     for position in sorted(axes):
         x = with_axis(x, position)
     return x
+
+
+@method
+def unsqueeze(x: Operand, dim: StaticInt) -> tensor:
+    """Insert an axis of size one at `dim`."""
+    return expand_dims(x, dim)
+
+
+@method
+def squeeze(x: Operand, dim: StaticInt) -> tensor:
+    """Remove the axis `dim`, whose size must be one."""
+    x = to_tensor(x)
+    axis = normal_axis(dim, len(x.dims))
+    if x.dims[axis] != 1:
+        raise ValueError(f"cannot squeeze axis {axis} of a {x}, as its size is not 1")
+    return reshaped(x, x.dims[:axis] + x.dims[axis + 1 :])
 
 
 @method
@@ -257,13 +276,15 @@ def interleave(a: Operand, b: Operand) -> tensor:
 
 
 @intrinsic
-def cat(input: Operand, other: Operand, can_reorder: bool = False) -> tensor:
-    """Concatenate two tensors of one shape along the first axis. `can_reorder` allows any order."""
+def cat(input: Operand, other: Operand, can_reorder: bool = False, dim: StaticInt = 0) -> tensor:
+    """Concatenate two tensors of one shape along `dim`. `can_reorder` allows any order."""
     a, b = to_tensor(input), to_tensor(other)
     if a.dims != b.dims or not a.dims:
         raise ValueError(f"cat needs two tiles of one shape, not {a} and {b}")
-    stacked = permute(join(a, b), len(a.dims), *range(len(a.dims)))
-    return reshaped(stacked, (2 * a.dims[0], *a.dims[1:]), can_reorder and len(a.dims) == 1)
+    rank = len(a.dims)
+    axis = normal_axis(dim, rank)
+    stacked = permute(join(a, b), *range(axis), rank, *range(axis, rank))
+    return reshaped(stacked, (*a.dims[:axis], 2 * a.dims[axis], *a.dims[axis + 1 :]), can_reorder and rank == 1)
 
 
 @method

@@ -134,9 +134,12 @@ def sort(x: Operand, dim: StaticInt | None = None, descending: bool = False) -> 
 
 
 @intrinsic
-def topk(x: Operand, k: StaticInt, dim: StaticInt | None = None) -> tensor:
-    """The `k` largest elements along `dim`, by default the last axis, largest first. Types widen as in `max`."""
-    return sort_impl(x, k, dim, descending=True)
+def topk(x: Operand, k: StaticInt, dim: StaticInt | None = None, descending: bool = True) -> tensor:
+    """The `k` largest elements along `dim`, by default the last axis, largest first. Types widen as in `max`.
+
+    Without `descending`, the smallest, smallest first.
+    """
+    return sort_impl(x, k, dim, descending)
 
 
 @intrinsic

@@ -12,7 +12,7 @@ from .constants import StaticInt, static_int
 from .math import cdiv, sigmoid
 from .programs import swizzle2d
 from .reductions import argmax, argmin, cumprod, cumsum, max, min, reduce_or, softmax, sum, xor_sum
-from .shapes import interleave, ravel, zeros, zeros_like
+from .shapes import interleave, ravel, squeeze, unsqueeze, zeros, zeros_like
 from .sorting import bitonic_merge, flip, sort, sort_impl, topk
 
 

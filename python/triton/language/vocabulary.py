@@ -1,15 +1,27 @@
 """The names that `triton.language` and `triton.language.core` both offer."""
 
 from . import extra, math, random, target_info
+from .aggregates import aggregate_replace
 from .arithmetic import PropagateNan, add, clamp, maximum, minimum, mul, sub, where
-from .atomics import atomic_add, atomic_and, atomic_cas, atomic_max, atomic_min, atomic_or, atomic_xchg, atomic_xor
+from .atomics import (
+    atomic_add,
+    atomic_and,
+    atomic_cas,
+    atomic_load,
+    atomic_max,
+    atomic_min,
+    atomic_or,
+    atomic_store,
+    atomic_xchg,
+    atomic_xor,
+)
 from .block_pointers import advance, make_block_ptr
 from .builder import must_use_result
 from .casts import cast
 from .constants import Slice as slice
 from .constants import Tuple as tuple
 from .constants import constexpr
-from .debugging import device_assert, device_print, static_assert, static_print
+from .debugging import device_assert, device_print, expect_zero, static_assert, static_print
 from .descriptors import load_tensor_descriptor, make_tensor_descriptor, store_tensor_descriptor, tensor_descriptor
 from .dtypes import (
     TRITON_MAX_TENSOR_NUMEL,
@@ -67,6 +79,7 @@ from .math import (
 )
 from .matmul import dot, dot_scaled
 from .memory import debug_barrier, load, store
+from .polling import atomic_poll
 from .programs import num_programs, program_id, swizzle2d
 from .random import (
     pair_uniform_to_normal,
@@ -97,11 +110,14 @@ from .shapes import (
     ravel,
     reshape,
     split,
+    squeeze,
     trans,
+    unsqueeze,
     view,
     zeros,
     zeros_like,
 )
+from .shapes import as_tensor as to_tensor
 from .sorting import bitonic_merge, flip, sort, topk
 from .tensors import tensor
 
@@ -111,6 +127,7 @@ __all__ = [
     "abs",
     "add",
     "advance",
+    "aggregate_replace",
     "arange",
     "argmax",
     "argmin",
@@ -119,9 +136,12 @@ __all__ = [
     "atomic_add",
     "atomic_and",
     "atomic_cas",
+    "atomic_load",
     "atomic_max",
     "atomic_min",
     "atomic_or",
+    "atomic_poll",
+    "atomic_store",
     "atomic_xchg",
     "atomic_xor",
     "bfloat16",
@@ -152,6 +172,7 @@ __all__ = [
     "exp",
     "exp2",
     "expand_dims",
+    "expect_zero",
     "extra",
     "fdiv",
     "flip",
@@ -222,6 +243,7 @@ __all__ = [
     "split",
     "sqrt",
     "sqrt_rn",
+    "squeeze",
     "static_assert",
     "static_print",
     "static_range",
@@ -235,6 +257,7 @@ __all__ = [
     "tensor",
     "tensor_descriptor",
     "tensor_descriptor_type",
+    "to_tensor",
     "topk",
     "trans",
     "tuple",
@@ -245,6 +268,7 @@ __all__ = [
     "uint8",
     "uint_to_uniform_float",
     "umulhi",
+    "unsqueeze",
     "view",
     "void",
     "where",

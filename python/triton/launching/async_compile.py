@@ -33,6 +33,12 @@ class FutureKernel:
             self._kernel = self._finalize(kernel) or kernel
         return self._kernel
 
+    def __getattr__(self, name: str) -> object:
+        """Those of the kernel, for which it waits."""
+        if name.startswith("__") or "future" not in vars(self):
+            raise AttributeError(name)
+        return getattr(self.result(), name)
+
 
 class AsyncCompileMode:
     """Within this context `warmup` only submits its compile to `executor`. Leaving it waits for them all."""

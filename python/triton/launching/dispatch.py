@@ -22,6 +22,7 @@ from ..targets.backend import BaseBackend, GPUTarget
 from ..targets.options import OPTION_NAMES
 from . import async_compile, jit_hooks
 from .async_compile import FutureKernel
+from .binding import Bound, launch_options, make_binder
 from .specialization import Specialization
 
 if TYPE_CHECKING:
@@ -36,12 +37,12 @@ class DeviceCache(NamedTuple):
     unused_keys: dict[Any, Any]
     target: GPUTarget
     backend: BaseBackend
-    unused_binder: None
+    binder: Callable[..., Bound]
 
     @staticmethod
-    def for_active_device() -> DeviceCache:
+    def for_active_device(fn: KernelFunction) -> DeviceCache:
         target = launch_driver().get_current_target()
-        return DeviceCache({}, {}, target, make_backend(target), None)
+        return DeviceCache({}, {}, target, make_backend(target), make_binder(fn))
 
 
 DeviceCaches = defaultdict[int, DeviceCache]
@@ -65,9 +66,7 @@ def resolve(
     """The kernel, its launcher if it is to be launched, and the bindings under which both stay right."""
     specialization = Specialization(fn.params, args)
     source = ASTSource(fn, specialization.signature, specialization.constants, specialization.attrs)
-    run_time_names = {param.name for param in fn.params if not param.is_constexpr}
-    options = {name: value for name, value in keywords.items() if name not in run_time_names}
-    options["debug"] = bool(options.get("debug", fn.debug) or knobs.runtime.debug)
+    options = launch_options(fn, keywords)
 
     context = current_context()
     cache = caches[device]

@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, overload
 
+from .._lazy import import_submodule
 from ..source.kernel_function import Grid, KernelFunction, KernelInterface
 
 if TYPE_CHECKING:
+    from ..targets.backend import BaseBackend
     from .dispatch import DeviceCache
 
 T = TypeVar("T")
-
-
-def _new_device_cache() -> DeviceCache:
-    from .dispatch import DeviceCache
-
-    return DeviceCache.for_active_device()
 
 
 class JITFunction(KernelFunction, KernelInterface[T]):
@@ -41,7 +37,7 @@ class JITFunction(KernelFunction, KernelInterface[T]):
         )
         self.pre_run_hooks: list[Callable[..., Any]] = []
         #: The compiled specialisations, by device index.
-        self.device_caches: defaultdict[int, DeviceCache] = defaultdict(_new_device_cache)
+        self.device_caches: defaultdict[int, DeviceCache] = defaultdict(self.create_binder)
 
     @cached_property
     def _dispatcher(self) -> Any:
@@ -71,6 +67,38 @@ class JITFunction(KernelFunction, KernelInterface[T]):
 
         return preload(self, self.device_caches, specialization_data)
 
+    # vLLM and Helion take the steps of a launch themselves, with these.
+
+    def create_binder(self) -> DeviceCache:
+        from .dispatch import DeviceCache
+
+        return DeviceCache.for_active_device(self)
+
+    def _pack_args(
+        self,
+        backend: BaseBackend,
+        kwargs: Mapping[str, object],
+        bound_args: Mapping[str, object],
+        specialization: object,
+        options: object,
+    ) -> tuple[object, ...]:
+        from .binding import launch_options, pack
+
+        packed = pack(self, kwargs, bound_args)
+        return backend.parse_options(launch_options(self, kwargs)), packed.signature, packed.constants, packed.attrs
+
+    @property
+    def ASTSource(self) -> type:
+        from ..compiling.sources import ASTSource
+
+        return ASTSource
+
+    @property
+    def compile(self) -> Callable[..., object]:
+        from ..compiling.compilation import compile
+
+        return compile
+
     def is_gluon(self) -> bool:
         return False
 
@@ -85,13 +113,13 @@ class JITFunction(KernelFunction, KernelInterface[T]):
 
     def __getstate__(self) -> dict[str, object]:
         state = super().__getstate__()
-        state["device_caches"] = defaultdict(_new_device_cache)
+        state["device_caches"] = defaultdict(self.create_binder)
         state.pop("_dispatcher", None)
         return state
 
 
 _RUN = JITFunction.run
-JITFunction._own_attributes = frozenset(vars(JITFunction(_new_device_cache)))
+JITFunction._own_attributes = frozenset(vars(JITFunction(import_submodule)))
 
 
 def run_inner(kernel: KernelInterface[T], grid: Grid, warmup: bool) -> Callable[..., Any]:

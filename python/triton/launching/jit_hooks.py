@@ -5,10 +5,10 @@ from __future__ import annotations
 import collections
 import importlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..arguments.paths import is_namedtuple
+from ..arguments.paths import Path, is_namedtuple
 from ..arguments.type_names import canonicalize_dtype
 from ..compiling.sources import ASTSource
 from ..language import constexpr, dtype, str_to_ty
@@ -43,7 +43,9 @@ def notify(
         "constants": source.constants,
         "configs": [source.attrs],
         "extern_libs": tuple(dict(compilation.given_options.get("extern_libs") or options.extern_libs).items()),
-        "specialization_data": _write_specialization(source, compilation.given_options),
+        "specialization_data": serialize_specialization_data(
+            _full_name(fn), source.signature, source.constants, source.attrs, compilation.given_options
+        ),
         "is_warmup": warmup,
     }
     parameters = ", ".join(f"{name}: {kind}" for name, kind in source.signature.items())
@@ -107,10 +109,19 @@ def _full_name(fn: KernelFunction) -> str:
     return f"{fn.module}.{fn.__qualname__}"
 
 
-def _write_specialization(source: ASTSource, options: dict[str, object]) -> str:
-    parts = {"signature": source.signature, "constants": source.constants, "attrs": source.attrs, "options": options}
-    encoded = {name: _encode(part) for name, part in parts.items()}
-    return json.dumps({"format": FORMAT, "name": _full_name(source.fn), **encoded})
+def serialize_specialization_data(
+    name: str,
+    signature: Mapping[str, object],
+    constants: Mapping[Path, object],
+    attrs: Mapping[Path, object],
+    options: object,
+    key: object = None,
+    target: object = None,
+) -> str:
+    """The text that `preload` takes, for any target. `options` is a dictionary, or what `parse_options` gives."""
+    given = options if isinstance(options, dict) else vars(options)
+    parts = {"signature": signature, "constants": constants, "attrs": attrs, "options": given}
+    return json.dumps({"format": FORMAT, "name": name, **{part: _encode(value) for part, value in parts.items()}})
 
 
 def read_specialization(fn: KernelFunction, text: str) -> tuple[ASTSource, dict[str, Any]]:

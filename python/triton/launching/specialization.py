@@ -91,9 +91,9 @@ def _is_divisible(value: Any, kind: Kind) -> bool:
     return kind == Kind.INTEGER and value % DIVISOR == 0
 
 
-def descriptor_traits(descriptor: Any) -> tuple[str, int]:
-    """Its padding, and the power of two, up to 16, that divides the length of its rows."""
-    return descriptor.padding, math.gcd(descriptor.shape[-1], DIVISOR)
+def descriptor_traits(descriptor: Any) -> tuple[str, int, bool]:
+    """Its padding, the power of two up to 16 that divides the length of its rows, and whether loads round."""
+    return descriptor.padding, math.gcd(descriptor.shape[-1], DIVISOR), getattr(descriptor, "round_f32_to_tf32", False)
 
 
 class Specialization:
@@ -120,8 +120,10 @@ class Specialization:
         if len(path) == 1:
             name = _apply_annotation(param.annotation_type, name)
         if kind == Kind.DESCRIPTOR:
-            padding, row_divisor = descriptor_traits(value)
+            padding, row_divisor, rounds = descriptor_traits(value)
             self.attrs[path] = [["tt.padding_nan", int(padding == "nan")], ["tt.row_divisibility", row_divisor]]
+            if rounds:
+                self.attrs[path].append([type_names.ROUNDS_TO_TF32, 1])
         if param.do_not_specialize or name[0] not in "iu*" or name == "u1":
             return name
         if kind == Kind.INTEGER and value == 1 and name[0] != "*":

@@ -4,6 +4,7 @@ from types import ModuleType
 
 from .._lazy import import_submodule
 from .autotuner import Autotuner, Config, Heuristics, autotune, heuristics
+from .cache import RedisRemoteCacheBackend, RemoteCacheBackend
 from .driver import driver
 from .errors import InterpreterError, OutOfResources
 from .jit import JITFunction, KernelInterface, MockTensor, TensorWrapper, reinterpret
@@ -17,6 +18,8 @@ __all__ = [
     "KernelInterface",
     "MockTensor",
     "OutOfResources",
+    "RedisRemoteCacheBackend",
+    "RemoteCacheBackend",
     "TensorWrapper",
     "autotune",
     "driver",

@@ -1,5 +1,5 @@
 """The name under which other projects import `allocation`."""
 
-from ..devices.allocation import Allocator, NullAllocator, set_allocator
+from ..devices.allocation import Allocator, NullAllocator, _allocator, set_allocator
 
-__all__ = ["Allocator", "NullAllocator", "set_allocator"]
+__all__ = ["Allocator", "NullAllocator", "_allocator", "set_allocator"]

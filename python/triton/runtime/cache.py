@@ -10,10 +10,14 @@ from ..cache.managers import (
     get_dump_manager,
     get_override_manager,
 )
+from ..cache.remote import RedisRemoteCacheBackend, RemoteCacheBackend, RemoteCacheManager
 
 __all__ = [
     "CacheManager",
     "FileCacheManager",
+    "RedisRemoteCacheBackend",
+    "RemoteCacheBackend",
+    "RemoteCacheManager",
     "_base32",
     "get_cache_manager",
     "get_dump_manager",

@@ -22,7 +22,7 @@ def _uses(statement: ast.stmt) -> Iterator[tuple[DottedName, bool]]:
             yield (node.id, *reversed(attributes)), type(node.ctx) is ast.Store
         elif type(node) is ast.Assign:
             pending += [*node.targets, node.value]
-        elif type(node) is ast.AnnAssign:
+        elif type(node) is ast.AnnAssign or type(node) is ast.NamedExpr:
             pending += [node.target, node.value]
         elif type(node) is ast.AugAssign and type(node.target) is ast.Name:
             pending += [node.target, node.value, ast.Name(node.target.id, ast.Load())]

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
+from ..arguments.memory import address_of
+
 
 @dataclass(frozen=True)
 class GPUTarget:
@@ -45,6 +47,14 @@ class BaseBackend(ABC):
     def get_codegen_implementation(self, options: object) -> dict[str, object]:
         """Callbacks for the front end: none, as it reads the target itself."""
         return {}
+
+    @staticmethod
+    def get_int_specialization(arg: int, **kwargs: object) -> str:
+        return "D" if kwargs.get("align") and arg % 16 == 0 else ""
+
+    @staticmethod
+    def get_tensor_specialization(arg: object, **kwargs: object) -> str:
+        return BaseBackend.get_int_specialization(address_of(arg), **kwargs)
 
     @staticmethod
     def parse_attr(desc: str) -> list[list[object]]:

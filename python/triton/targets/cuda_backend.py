@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from .. import knobs
+from .._package import version_at
 from ..cache.fingerprint import file_fingerprint
 from . import toolkit
 from .architectures import code_capability, gpu, parse_capability, simulated_capability
@@ -49,8 +50,12 @@ class CUDABackend(BaseBackend):
             "default_dot_input_precision": knobs.language.fp32_default or "tf32",
             "max_num_imprecise_acc_default": 2**30 if gpu(capability).has_wgmma else 0,
             "ptx_options": knobs.nvidia.ptxas_options,
+            "instrumentation_mode": knobs.compilation.instrumentation_mode,
+            "language_level": int("".join(version_at(knobs.language.level).split(".")[:2])),
         }
-        settled = {"arch": f"sm{capability}", "extern_libs": tuple(libraries.items())}
+        settled: dict[str, object] = {"arch": f"sm{capability}", "extern_libs": tuple(libraries.items())}
+        if knobs.language.force_disable_fp_fusion:
+            settled["enable_fp_fusion"] = False
         if capability > 90:
             defaults["ptx_version"] = _newest_ptx_version()
         elif self.capability > 90:  # The card would take the hint, but its code is the A100's.

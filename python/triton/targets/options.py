@@ -46,9 +46,24 @@ class CUDAOptions:
     #: The GPU that the PTX is written for, as "sm80".
     arch: str = "sm80"
     instrumentation_mode: str = ""
+    #: 39 for Triton 3.9.
+    language_level: int = 36
+    min_shared_mem: int | None = None
+    #: Hints that change nothing.
+    sched4reg: bool = False
+    clc: bool = False
+    fpsan_homomorphic_casts: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("num_warps", "num_ctas", "num_stages", "ptx_version", "maxnreg"):
+        for name in (
+            "num_warps",
+            "num_ctas",
+            "num_stages",
+            "ptx_version",
+            "maxnreg",
+            "language_level",
+            "min_shared_mem",
+        ):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _integer(name, value))
         for name in _FLAGS:

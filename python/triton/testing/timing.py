@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import contextlib
+import gc
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..devices.context import launch_driver
-from ..devices.timing import time_graph, time_runs
+from ..devices.timing import summary, time_graph, time_runs
 
 if TYPE_CHECKING:
     import torch
@@ -40,3 +42,23 @@ def do_bench_cudagraph(
 ) -> Any:
     """As `do_bench`, but replays a CUDA graph of many runs, which leaves out the host's share. L2 stays warm."""
     return time_graph(launch_driver(), fn, rep, grad_to_none, quantiles, return_mode)
+
+
+def _summarize_statistics(
+    times: list[float], quantiles: Sequence[float] | None, return_mode: str
+) -> float | list[float]:
+    """What `do_bench` makes of its times. Helion's tuner takes them itself."""
+    return summary(quantiles, return_mode)(times)
+
+
+@contextlib.contextmanager
+def cuda_graph_without_gc(*args: object, **kwargs: object) -> Iterator[None]:
+    """`torch.cuda.graph`, during which no garbage is collected, as freeing GPU memory would spoil the capture."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        with launch_driver().get_device_interface().graph(*args, **kwargs):
+            yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -84,3 +84,10 @@ class MXScaleTensor(_Encoded):
     def to(self, dtype: torch.dtype) -> torch.Tensor:
         powers = torch.exp2(self.data.double() - _E8M0_BIAS)
         return torch.where(self.data == _E8M0_NAN, math.nan, powers).to(dtype)
+
+
+def fp8e8m0_to_float32(scale: torch.Tensor) -> torch.Tensor:
+    """The powers of two that bytes of biased exponents stand for."""
+    scales = MXScaleTensor(size=scale.shape, device=scale.device)
+    scales.data = scale.view(torch.uint8)
+    return scales.to(torch.float32)

@@ -16,7 +16,8 @@ _ALIGNMENT = 16
 class TensorDescriptor:
     """A strided tensor of one to five dimensions that a kernel loads and stores in blocks.
 
-    `strides` count elements. What a load finds outside `shape` is `padding`: "zero" or "nan".
+    `strides` count elements. What a load finds outside `shape` is `padding`: "zero" or "nan". With
+    `round_f32_to_tf32`, loads round to the nearest tf32, which a dot would otherwise truncate to.
     """
 
     base: Any
@@ -24,6 +25,7 @@ class TensorDescriptor:
     strides: Sequence[int]
     block_shape: Sequence[int]
     padding: str = "zero"
+    round_f32_to_tf32: bool = False
 
     def __post_init__(self) -> None:
         rank = len(self.shape)
@@ -38,6 +40,8 @@ class TensorDescriptor:
         dtype = canonicalize_dtype(memory.dtype_of(self.base))
         if self.padding == "nan" and dtype[0] in "iu":
             raise ValueError(f"a tensor of {dtype} cannot be padded with NaN")
+        if self.round_f32_to_tf32 and dtype != "fp32":
+            raise ValueError(f"round_f32_to_tf32 is for a tensor of fp32, not of {dtype}")
         # While PyTorch traces a program its tensors have no data, and their sizes may be symbols.
         if type(self.base).__name__ not in ("FakeTensor", "FunctionalTensor"):
             self._check_layout(element_size(dtype))
@@ -53,10 +57,12 @@ class TensorDescriptor:
             raise ValueError(f"the base of a descriptor must be aligned to {_ALIGNMENT} bytes")
 
     @staticmethod
-    def from_tensor(tensor: Any, block_shape: Sequence[int], padding: str = "zero") -> TensorDescriptor:
+    def from_tensor(
+        tensor: Any, block_shape: Sequence[int], padding: str = "zero", round_f32_to_tf32: bool = False
+    ) -> TensorDescriptor:
         """The descriptor of a whole PyTorch tensor or array."""
         if hasattr(tensor, "stride"):
             strides = tensor.stride()
         else:
             strides = [stride // tensor.itemsize for stride in tensor.strides]
-        return TensorDescriptor(tensor, tensor.shape, strides, block_shape, padding)
+        return TensorDescriptor(tensor, tensor.shape, strides, block_shape, padding, round_f32_to_tf32)

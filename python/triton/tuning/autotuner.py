@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from .. import knobs
+from .._package import version_at
 from ..arguments.type_names import type_name
 from ..errors import AutotunerError, CompileTimeAssertionFailure, OutOfResources, PTXASError
 from ..launching import async_compile
@@ -191,6 +192,10 @@ class Autotuner(KernelInterface[Any]):
     def _choose(
         self, key: tuple[object, ...], configs: list[Config], args: tuple[object, ...], kwargs: dict[str, object]
     ) -> None:
+        if len(configs) == 1 and not version_at(knobs.language.level).startswith(("3.6.", "3.7.")):
+            self.cache[key] = configs[0]
+            return
+
         def measure() -> None:
             start = time.perf_counter()
             timings = {}
@@ -207,10 +212,15 @@ class Autotuner(KernelInterface[Any]):
                     f"Tuned {self._function.__name__} for {key} in {self.bench_time:.2f} s; the best config is {best}"
                 )
 
+        was_stored = False
         if self.cache_results and self._simulated is None:
-            self.check_disk_cache(key, configs, measure)
+            was_stored = self.check_disk_cache(key, configs, measure)
         else:
             measure()
+        if listener := knobs.autotuning.listener:
+            outcome = {"best_config": self.cache[key], "configs_timings": self.configs_timings}
+            duration = None if was_stored else self.bench_time
+            listener(fn=self._function, key=key, **outcome, duration=duration, cache_hit=was_stored)
 
     def _keep_best(self, key: tuple[object, ...], timings: dict[Config, list[float]]) -> Config:
         self.configs_timings = timings

@@ -1,11 +1,13 @@
-"""The names under which format 1 of the tuning results files a kernel, a key and a configuration.
+"""The names under which the tuning results file a kernel, a key and a configuration.
 
-Users keep those files, so this text must never change. It may take two things for one, which costs at worst a slower
-configuration: no kernel is found by it.
+Users keep those files, so a format's text must never change. It may take two things for one, which costs at worst a
+slower configuration: no kernel is found by it. Format 1 names a function by its file, its line and its text; format 2
+by its syntax alone.
 """
 
 from __future__ import annotations
 
+import ast
 import enum
 import functools
 import hashlib
@@ -26,6 +28,7 @@ _CONSTANT = (*_PLAIN, tuple, constexpr, dtype, JITCallable)
 _CAPTURABLE = (constexpr, dtype, JITCallable, type, enum.Enum, types.ModuleType)
 #: The paths that modules had when the format was fixed.
 _PATHS = {new: old for old, new in MOVED.items()} | {
+    "triton.cache.folders": "triton.runtime.cache",
     "triton.cache.managers": "triton.runtime.cache",
     "triton.compiling.compilation": "triton.compiler.compiler",
     "triton.devices.active": "triton.runtime.driver",
@@ -38,6 +41,7 @@ _PATHS = {new: old for old, new in MOVED.items()} | {
     "triton.tuning.autotuner": "triton.runtime.autotuner",
 }
 _BOOKKEEPING = ("__dict__", "__weakref__", "__doc__", "__dataclass_fields__", "_abc_impl")
+_PLACES = ("__module__", "__firstlineno__", "__static_attributes__")
 
 
 def _package(value: object) -> str:
@@ -59,7 +63,8 @@ def _global_names(code: types.CodeType) -> Iterator[str]:
 
 
 class Namer:
-    def __init__(self) -> None:
+    def __init__(self, format: int) -> None:
+        self._format = format
         self._functions: list[JITCallable] = []
         #: By id, with the thing itself, so that no other can get that id.
         self._numbers: dict[int, tuple[int, Any]] = {}
@@ -126,7 +131,8 @@ class Namer:
         if isinstance(value, types.FunctionType):
             return self._name_python_function(value)
         if isinstance(value, type):
-            members = {name: member for name, member in vars(value).items() if name not in _BOOKKEEPING}
+            unread = _BOOKKEEPING + (_PLACES if self._format > 1 else ())
+            members = {name: member for name, member in vars(value).items() if name not in unread}
             return f"class {value.__name__}{self.name((value.__bases__, members))}"
         fields = {name: getattr(value, name) for name in fields_of(value) if hasattr(value, name)}
         return self.name((type(value), fields, *(value.__getnewargs__() if isinstance(value, _PLAIN) else ())))
@@ -145,7 +151,9 @@ class Namer:
         """A digest of `text` and of all the functions that were met in naming it."""
         digest = hashlib.sha256(text.encode())
         for function in self._functions:  # The list grows as callees are found.
-            header = function.file_name, function.starting_line_number, getattr(function, "debug", None), function.src
+            debug = getattr(function, "debug", None)
+            placed = function.file_name, function.starting_line_number, debug, function.src
+            header = placed if self._format == 1 else (debug, _syntax(function))
             digest.update(repr((header, list(self._name_references(function)))).encode())
         return digest.hexdigest()
 
@@ -161,12 +169,26 @@ class Namer:
                 yield f"{'.'.join(path)}={self.name(value)}"
 
 
+def _syntax(function: JITCallable) -> object:
+    """Its tree with no comments, docstring or layout, in a form that every release of Python gives alike."""
+
+    def flatten(node: object) -> object:
+        if isinstance(node, list):
+            return [flatten(x) for x in node if not (isinstance(x, ast.Expr) and isinstance(x.value, ast.Constant))]
+        if not isinstance(node, ast.AST):
+            return node
+        fields = ((name, value) for name, value in sorted(ast.iter_fields(node)) if value is not None and value != [])
+        return type(node).__name__, [(name, flatten(value)) for name, value in fields]
+
+    return flatten(function.parse().body)
+
+
 def _has_fields(value: object) -> bool:
     return hasattr(value, "__dict__") or hasattr(value, "__dataclass_fields__")
 
 
-def name_of_kernel(function: JITCallable) -> str:
-    namer = Namer()
+def name_of_kernel(function: JITCallable, format: int) -> str:
+    namer = Namer(format)
     namer._functions.append(function)
     namer._number(function)
     return namer.digest(function.__name__)

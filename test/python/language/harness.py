@@ -38,7 +38,7 @@ def dev(x):
 
 def blank(shape, dtype=torch.int32):
     """An output that holds a marker, so that a missing store shows."""
-    return torch.full(shape, 77).to(dtype).to(DEVICE)
+    return torch.empty(shape).fill_(77).to(dtype).to(DEVICE)
 
 
 def same(got, want, tolerance=0.0):

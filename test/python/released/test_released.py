@@ -96,3 +96,4 @@ def test_tuning_results(release, kernels, cuda, fresh_cache):
     )
     tuned[(1,)](cuda.map(torch.zeros(100)), 100)
     assert tuned.best_config.kwargs["BLOCK"] == 256
+    assert len(list(fresh_cache.glob("*/scaled.autotune.json"))) == 2, "they are stored again, in today's format"

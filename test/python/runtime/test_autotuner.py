@@ -11,6 +11,7 @@ import torch
 
 import triton
 import triton.language as tl
+from language.harness import define
 from triton import Config
 from triton.runtime.errors import AutotunerError
 from triton.tools.tensor_descriptor import TensorDescriptor
@@ -130,13 +131,42 @@ def test_timings_of_a_gpu_are_stored(cuda, fresh_cache, monkeypatch):
     assert (choose(), choose(), timings) == (1024, 1024, [8, 1, 4])
     (path,) = fresh_cache.glob("*/increment.autotune.json")
     described = "list(tuple('BLOCK', %d), tuple('num_ctas', 1), tuple('num_stages', 3), tuple('num_warps', 4))"
-    # What the first release wrote stays readable.
     path.write_text(
-        json.dumps({"format": 1, "milliseconds": {described % n: [abs(n - 256)] for n in (128, 256, 1024)}})
+        json.dumps({"format": 2, "milliseconds": {described % n: [abs(n - 256)] for n in (128, 256, 1024)}})
     )
     assert (choose(), len(timings)) == (256, 3)
     path.write_text("{")
     assert (choose(), len(timings)) == (1024, 6)
+
+
+TRAVELLER = """
+@triton.jit
+def scale(x):
+    return x * FACTOR
+
+@triton.jit
+def kernel(x, BLOCK: tl.constexpr):
+    tl.store(x, scale(tl.load(x)) + BLOCK)
+"""
+
+
+@pytest.mark.parametrize(
+    "source, factor, is_found",
+    [
+        ("# A note.\n\n" + TRAVELLER, 2, True),
+        (TRAVELLER.replace("    return x * FACTOR", '    """Doubles."""\n    return (x*FACTOR)  # Twice.'), 2, True),
+        (TRAVELLER.replace("    ", "\t"), 2, True),
+        (TRAVELLER.replace("x * FACTOR", "x + FACTOR"), 2, False),
+        (TRAVELLER, 3, False),
+    ],
+)
+def test_stored_timings_follow_what_a_kernel_means(source, factor, is_found, cuda, fresh_cache):
+    """Each source has a file name of its own."""
+    trials = []
+    for text, value in (TRAVELLER, 2), (source, factor):
+        tune = triton.autotune(blocks(1, 2), [], do_bench=lambda *_, **__: trials.append(0) or 1, cache_results=True)
+        tune(define(text, FACTOR=tl.constexpr(value))["kernel"])[(1,)](cuda.map(torch.zeros(1)))
+    assert len(trials) == (2 if is_found else 4)
 
 
 def test_choice_of_the_simulator_never_reaches_a_gpu(cuda, fresh_cache, monkeypatch):

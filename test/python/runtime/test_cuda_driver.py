@@ -232,7 +232,7 @@ def test_a100_code_on_a_later_gpu(cuda, monkeypatch):
 def test_tensor_maps_and_scratch(cuda, tmp_path, monkeypatch):
     """The launcher's half of TMA, on PTX that has such parameters."""
     from triton.compiling.slots import describe_slots
-    from triton.devices.allocation import allocate_scratch
+    from triton.devices.allocation import _allocator, allocate_scratch
     from triton.tools.tensor_descriptor import TensorDescriptor
 
     sizes = ", ".join(f".param .u{bits} size{index}" for index, bits in enumerate((32, 32, 64, 64)))
@@ -246,7 +246,7 @@ def test_tensor_maps_and_scratch(cuda, tmp_path, monkeypatch):
     manifest = [dict(zip(("argument", "field", "type", "axis"), row, strict=True), encoding=layout) for row in fields]
     slots = describe_slots({"n": "i32", "matrix": "tensordesc<fp16[16, 128]>"}, {}, manifest)
     scratch, requests = cuda.map(torch.zeros(1024, dtype=torch.int8)), []
-    monkeypatch.setattr("triton.devices.allocation._allocator", lambda *request: requests.append(request) or scratch)
+    monkeypatch.setattr(_allocator, "_allocator", lambda *request: requests.append(request) or scratch)
     function = device.load("put", "", cubin, 128, 0, False, False)
     run = libruntime.make_launcher(device, function, slots, lambda *at: allocate_scratch(128, 64, False, *at), None)
 

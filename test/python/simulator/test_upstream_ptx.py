@@ -1,6 +1,6 @@
 """What upstream Triton emits is right on a GPU, so it must be right, and clean, in the simulator.
 
-Upstream is the Python named by NEREID_UPSTREAM_PYTHON, or else the copy that `make benchmark` installs.
+Upstream is the Python named by NEREID_UPSTREAM_PYTHON, or else the copy that `make test` installs.
 """
 
 import os

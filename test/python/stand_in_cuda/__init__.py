@@ -41,6 +41,13 @@ class Launch(NamedTuple):
     parameters: list[bytes]
 
 
+def read_launch(logged: list[str]) -> Launch:
+    name, *words = logged
+    device, x, y, z, threads, shared, stream = map(int, words[:7])
+    attributes, parameters = list(map(int, words[7].split(",")[1:])), list(map(bytes.fromhex, words[8:]))
+    return Launch(name, device, (x, y, z), threads, shared, stream, attributes, parameters)
+
+
 class StandInCuda:
     """One loaded copy of the library."""
 
@@ -82,9 +89,4 @@ class StandInCuda:
         return [words[1:] for words in map(str.split, self._lines) if words[0] == kind]
 
     def launches(self) -> list[Launch]:
-        launches = []
-        for name, *words in self.log("launch"):
-            device, x, y, z, threads, shared, stream = map(int, words[:7])
-            attributes, parameters = list(map(int, words[7].split(",")[1:])), list(map(bytes.fromhex, words[8:]))
-            launches.append(Launch(name, device, (x, y, z), threads, shared, stream, attributes, parameters))
-        return launches
+        return list(map(read_launch, self.log("launch")))

@@ -17,6 +17,15 @@ LogicalResult LoadOp::verify() {
 LogicalResult AtomicRMWOp::verify() {
   Type element = getElementTypeOrSelf(getType());
   RMWOp kind = getAtomicRmwOp();
+  if (kind == RMWOp::Load || kind == RMWOp::Store) {
+    if (getSem() != MemSemantic::Relaxed &&
+        getSem() != (kind == RMWOp::Load ? MemSemantic::Acquire : MemSemantic::Release))
+      return emitOpError() << "cannot `" << stringifyRMWOp(kind) << "` with `"
+                           << stringifyMemSemantic(getSem()) << "`";
+    if (getElementBitWidth(element) < 8)
+      return emitOpError("needs elements of 8 bits or more, not ") << element;
+    return success();
+  }
   bool wantsFloat = kind == RMWOp::FAdd;
   if (kind != RMWOp::Xchg && wantsFloat != isa<FloatType>(element))
     return emitOpError() << "cannot apply `" << stringifyRMWOp(kind) << "` to " << element;

@@ -72,7 +72,8 @@ def TT_RMWOp : TT_Enum<"RMWOp", "operation of an atomic update", [
   I32EnumAttrCase<"Xor", 3, "xor">, I32EnumAttrCase<"Add", 4, "add">,
   I32EnumAttrCase<"FAdd", 5, "fadd">, I32EnumAttrCase<"Max", 6, "max">,
   I32EnumAttrCase<"Min", 7, "min">, I32EnumAttrCase<"UMax", 8, "umax">,
-  I32EnumAttrCase<"UMin", 9, "umin">, I32EnumAttrCase<"Xchg", 10, "exch">]>;
+  I32EnumAttrCase<"UMin", 9, "umin">, I32EnumAttrCase<"Xchg", 10, "exch">,
+  I32EnumAttrCase<"Load", 11, "load">, I32EnumAttrCase<"Store", 12, "store">]>;
 
 def TT_DescriptorReduceKind : TT_Enum<"DescriptorReduceKind", "operation of a block update", [
   I32EnumAttrCase<"Add", 1, "add">, I32EnumAttrCase<"Min", 2, "min">,

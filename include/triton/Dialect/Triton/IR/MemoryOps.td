@@ -62,6 +62,9 @@ def TT_AtomicRMWOp : TT_Op<"atomic_rmw", [
     A scalar atomic, or one with the unit attribute `tt.explicit_sem`, orders the whole program's
     accesses as `sem` says. Any other orders only those of the thread that runs it.
 
+    `load` only reads, and ignores `val`; `store` only writes, and its result is undefined. Each is
+    relaxed, or acquires or releases respectively, and may have elements of 8 bits.
+
     ```mlir
     %old = tt.atomic_rmw fadd, relaxed, gpu, %p, %x, %mask
         : (tensor<32x!tt.ptr<f32>>, tensor<32xf32>, tensor<32xi1>) -> tensor<32xf32>

@@ -1,0 +1,1 @@
+"""Writes C that launches kernels with no Python."""
