@@ -41,7 +41,10 @@ def install() -> None:
     torch.cuda.get_device_capability = lambda device=None: (major, minor)
     torch.cuda.get_device_name = lambda device=None: f"simulated sm_{major}{minor}"
     torch.cuda.get_device_properties = lambda device=None: types.SimpleNamespace(
-        major=major, minor=minor, multi_processor_count=properties["multiprocessor_count"]
+        major=major,
+        minor=minor,
+        multi_processor_count=properties["multiprocessor_count"],
+        shared_memory_per_block_optin=properties["max_shared_mem"],
     )
     torch.cuda.current_device = lambda: 0
     torch.cuda.synchronize = lambda device=None: None

@@ -28,11 +28,12 @@ import text_checks
 from triton import knobs
 from triton.targets import ptxas
 
-LANGUAGE = "core standard random block_pointer tuple annotations conversions compile_errors tensor_descriptor matmul"
-FILES = [f"language/test_{name}.py" for name in LANGUAGE.split()] + [
-    "runtime/test_autotuner.py",
-    "runtime/test_cache.py",
-]
+FOLDERS = {
+    "language": """core standard random block_pointer tuple annotations conversions compile_errors tensor_descriptor
+        matmul decorator libdevice pipeliner""",
+    "runtime": "autotuner autotune_listener cache compilation_listener launch specialize subproc",
+}
+FILES = [f"{folder}/test_{name}.py" for folder, names in FOLDERS.items() for name in names.split()]
 PLAIN_DOT = ("test_simple_matmul", "test_simple_persistent_matmul", "test_lhs_in_tmem")
 
 # Loops that repeat one check billions of times over, cut down to what a simulator can run.
@@ -120,7 +121,8 @@ def stage(checkout: Path, folder: Path) -> list[str]:
     tests = checkout / "python/test"
     shutil.copy(tests / "conftest.py", folder)
     shutil.copy(tests / "unit/language/test_mxfp.py", folder)
-    for name in FILES:
+    names = [name for name in FILES if (tests / "unit" / name).exists()]
+    for name in names:
         copy, source = folder / Path(name).name, (tests / "unit" / name).read_text()
         for large, small in SHRUNK.get(copy.name, {}).items():
             source = source.replace(large, small)
@@ -129,7 +131,7 @@ def stage(checkout: Path, folder: Path) -> list[str]:
     specification: Any = importlib.util.spec_from_file_location("triton._internal_testing", path)
     sys.modules[specification.name] = importlib.util.module_from_spec(specification)
     specification.loader.exec_module(sys.modules[specification.name])
-    return [str(folder / Path(name).name) for name in FILES]
+    return [str(folder / Path(name).name) for name in names]
 
 
 def main() -> int:

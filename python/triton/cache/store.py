@@ -35,10 +35,14 @@ def _checksum(key: str, entry: Entry) -> str:
     return digest.hexdigest()
 
 
-def find(key: str, name: str) -> dict[str, str]:
+def _file_names(name: str, is_for_cpu: bool) -> list[str]:
+    """PyTorch 2.16 asks CUDA for a device wherever it sees a `.cubin`, so the code for CPU tensors has another name."""
+    return [f"{file_stem(name)}.{ending}" for ending in ("ttir", "ptx", "elf" if is_for_cpu else "cubin", "json")]
+
+
+def find(key: str, name: str, is_for_cpu: bool = False) -> dict[str, str]:
     """The paths of those of an entry's files that exist, by their names."""
-    manager, stem = get_cache_manager(key), file_stem(name)
-    return manager.get_files([f"{stem}.{extension}" for extension in (*EXTENSIONS, "json")])
+    return get_cache_manager(key).get_files(_file_names(name, is_for_cpu))
 
 
 def load(key: str, paths: Mapping[str, str]) -> Entry | None:
@@ -47,7 +51,7 @@ def load(key: str, paths: Mapping[str, str]) -> Entry | None:
     try:
         for name, path in paths.items():
             with open(path, "rb") as file:
-                files[name.rpartition(".")[2]] = file.read()
+                files[name.rpartition(".")[2].replace("elf", "cubin")] = file.read()
         metadata = dict(json.loads(files.pop("json")))
         checksum = metadata.pop("checksum")
         entry = Entry(metadata, files)
@@ -56,12 +60,12 @@ def load(key: str, paths: Mapping[str, str]) -> Entry | None:
         return None
 
 
-def save(key: str, name: str, entry: Entry) -> dict[str, str]:
+def save(key: str, name: str, entry: Entry, is_for_cpu: bool = False) -> dict[str, str]:
     """The paths of the files, by their names. A full or read-only disk is a warning."""
-    manager, stem = get_cache_manager(key), file_stem(name)
-    files = entry.files | {"json": json.dumps(entry.metadata | {"checksum": _checksum(key, entry)}).encode()}
+    metadata = json.dumps(entry.metadata | {"checksum": _checksum(key, entry)}).encode()
+    contents = [*(entry.files[extension] for extension in EXTENSIONS), metadata]
     try:
-        return manager.put_files({f"{stem}.{extension}": data for extension, data in files.items()})
+        return get_cache_manager(key).put_files(dict(zip(_file_names(name, is_for_cpu), contents, strict=True)))
     except OSError as error:
         warnings.warn(
             f"compiled kernels cannot be cached ({error.strerror}); TRITON_CACHE_DIR chooses another folder",

@@ -96,7 +96,7 @@ class Compilation:
     def _look_up(self) -> tuple[dict[str, str], store.Entry | None]:
         """The paths of the kernel's files in the cache, and their contents if they are whole."""
         if self._stored is None:
-            paths = {} if self._is_fresh else store.find(self.key, self.source.name)
+            paths = {} if self._is_fresh else store.find(self.key, self.source.name, self.target.backend == "cpu")
             self._stored = paths, store.load(self.key, paths)
         return self._stored
 
@@ -123,7 +123,7 @@ class Compilation:
             clock.lap("front end")
         else:
             entry = self._build(clock)
-            paths = store.save(self.key, self.source.name, entry)
+            paths = store.save(self.key, self.source.name, entry, self.target.backend == "cpu")
             clock.lap("store")
         # The entry may come from a machine that has its libraries in other folders.
         entry.metadata.update(extern_libs=self.options.extern_libs, compiler_settings=self._settings)

@@ -190,7 +190,7 @@ def test_matches_eager(name):
         else:
             torch.testing.assert_close(got, evaluate(function, make), rtol=tolerance, atol=tolerance, equal_nan=True)
     source = "\n".join(sources)
-    assert "async_compile.triton" in source and "async_compile.cpp" not in source
+    assert "@triton.jit" in source and "async_compile.cpp" not in source
     assert [fragment for fragment in fragments if fragment not in source] == []
 
 
