@@ -10,6 +10,7 @@ ABSENT = {
     "triton.experimental.gluon": "Gluon",
     "triton.tools.triton_to_gluon_translator": "Gluon",
     "triton.language.extra.hip": "the AMD back end",
+    "triton.knobs.amd": "the AMD back end",
     "triton.backends.amd": "the AMD back end",
 }
 #: A module that defines kernels calls these while it is imported.

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
+from ._absent import Absent
 from ._package import BUILT_AS, version_at
 
 if TYPE_CHECKING:
@@ -268,3 +269,4 @@ runtime = runtime_knobs()
 simulator = simulator_knobs()
 language = language_knobs()
 nvidia = nvidia_knobs()
+amd = Absent("triton.knobs.amd")

@@ -4,6 +4,7 @@ import re
 
 _LEFT_OUT = {
     "Proton": r"triton\.profiler|_proton$",
+    "AMD's part of the native module": r"\.libtriton\.amd\b",
     "upstream's own IR builder": r"\.to_ir$|\.code_generator\b|\.interpreter\.(interpreter_builder|_patch_lang)",
     "upstream's use of a C compiler and of cuBLAS": r"\.runtime\.build\b|\.testing\.cublas$",
     "the inside of an asynchronous compile": r"\.FutureKernel$|\.AsyncCompileMode\.submit$",

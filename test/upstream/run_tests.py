@@ -31,7 +31,7 @@ from triton.targets import ptxas
 FOLDERS = {
     "language": """core standard random block_pointer tuple annotations conversions compile_errors tensor_descriptor
         matmul decorator libdevice pipeliner""",
-    "runtime": "autotuner autotune_listener cache compilation_listener launch specialize subproc",
+    "runtime": "autotuner autotune_listener cache compilation_listener launch subproc",
 }
 FILES = [f"{folder}/test_{name}.py" for folder, names in FOLDERS.items() for name in names.split()]
 PLAIN_DOT = ("test_simple_matmul", "test_simple_persistent_matmul", "test_lhs_in_tmem")

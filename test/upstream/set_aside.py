@@ -24,6 +24,8 @@ _RULES = [
     ("test_async_compile", r"len\(\{\}\)", PRIVATE),  # From 3.8 on, it counts unfinished kernels in a private table.
     ("test_remote_cache_manager_get_group", "is None", PRIVATE),  # It knows the names that a group is stored under.
     (r"test_tensor_descriptor_reduce.*float16-m(in|ax)", "DID NOT RAISE", LIFTED),
+    ("test_launch_with_options", "third_party/nvidia", PRIVATE),
+    ("test_interpreter_implicit_cvt", "cannot import", PRIVATE),
     (r"test_preload$", "DID NOT RAISE", LIFTED),  # A specialisation suits any target.
     ("test_override_arch.*sm70", "need sm_80", HARDWARE),
 ]

@@ -295,3 +295,18 @@ def test_a_kernel_gives_up_speed_before_it_runs_out_of_shared_memory(simulate):
     same(out, ((scores - scores.amax(2, keepdim=True)) @ v).sum(0))
     with pytest.raises(triton.OutOfResources, match="shared memory"):
         kernel[(1,)](q, k, v, out, 3, num_warps=8, num_stages=4)
+
+
+def test_rows_from_a_table_fit_where_they_fit_upstream(device):
+    @triton.jit
+    def gathered(x, table, out, depth):
+        i = tl.arange(0, 128)
+        total = tl.zeros((128, 128), tl.float32)
+        for start in range(0, depth, 128):
+            rows = x + tl.load(table + start + i)[:, None] * 256 + i
+            total += tl.dot(tl.load(rows).T, tl.load(rows + 128))
+        tl.store(out + i[:, None] * 128 + i, total)
+
+    x, table = torch.randint(-3, 4, (384, 256), device=device).half(), torch.randperm(384, device=device)
+    gathered[(1,)](x, table, out := torch.empty(128, 128, device=device), 384, num_stages=5)
+    torch.testing.assert_close(out, x[:, :128].float().T @ x[:, 128:].float())

@@ -69,8 +69,10 @@ std::optional<LoopSlice> planOuterSlice(scf::ForOp loop, const PipelinePlan &pla
 /// `stages` counts the trip being computed. Its slot is refilled as soon as it has been read into
 /// registers, so one slot fewer will do; the last is taken where it displaces no program.
 unsigned chooseSlots(scf::ForOp loop, const PipelinePlan &plan, unsigned stages) {
+  // Upstream shares the stages between a load and the load of its addresses, so kernels that were
+  // tuned there have room for only that many slots.
   if (savesShared(loop))
-    return stages - 1;
+    return plan.producer.hasLoads() ? std::max(1U, (stages - 1) / 2) : stages - 1;
   Launch launch(loop);
   unsigned slotBytes = 0;
   for (Operation *load : plan.loads)

@@ -25,6 +25,7 @@ public:
   /// Adds what `values` need, unless some of that cannot run ahead.
   bool extend(SmallVector<Value> values);
   bool contains(Operation *op) const { return ops.contains(op); }
+  bool hasLoads() const { return llvm::any_of(ops, llvm::IsaPred<LoadOp>); }
   /// Every value that running the slice may read, the loop's bounds included.
   SmallVector<Value> getInputs() const;
 
