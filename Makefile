@@ -34,7 +34,7 @@ demo: build  ## Run a softmax and a matmul against NumPy
 	$(BIN)/python examples/demo.py
 
 # The tests find a second toolkit there, and so cover the newest `ptxas` and that of CUDA 12.
-test: export CUDA_PATH := $(CURDIR)/build/newest-cuda/nvidia/cu13
+test benchmark: export CUDA_PATH := $(CURDIR)/build/newest-cuda/nvidia/cu13
 test: build $(VENV)/.test build/upstream/.installed build/newest-cuda/.installed  ## Run the C++, IR and Python tests
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure
@@ -61,7 +61,7 @@ build: $(VENV)/.installed  ## Bring the editable install in .venv up to date
 	cmake --build $(BUILD) --target libruntime libtriton
 	$(BIN)/python -m compileall -q python/triton
 
-benchmark: build $(VENV)/.test build/newest-upstream/.installed  ## Measure beside upstream Triton; ARGS=--help lists the choices
+benchmark: build $(VENV)/.test build/newest-upstream/.installed build/newest-cuda/.installed  ## Measure beside upstream Triton; ARGS=--help lists the choices
 	$(BIN)/python benchmarks/run.py --upstream-path build/newest-upstream $(ARGS)
 
 wheel: system-packages  ## Build dist/*.whl for WHEEL_PYTHON

@@ -65,6 +65,7 @@ class Contender:
             "TRITON_CACHE_DIR": str(cache / self.name / "kernels"),
             "TORCHINDUCTOR_CACHE_DIR": str(cache / self.name / "inductor"),
             "TRITON_PTXAS_PATH": toolkit.ptxas(),
+            "TRITON_PTXAS_BLACKWELL_PATH": toolkit.ptxas(),  # Upstream 3.9 takes this one from sm_90 on.
         }
         return Probe([self.python, "-m", f"probes.{module}"], environment | self.variables | variables)
 
