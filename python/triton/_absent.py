@@ -13,8 +13,8 @@ ABSENT = {
     "triton.knobs.amd": "the AMD back end",
     "triton.backends.amd": "the AMD back end",
 }
-#: A module that defines kernels calls these while it is imported.
-_DEFINING = ("jit", "constexpr_function", "constexpr", "builtin", "aggregate", "_aggregate", "must_use_result")
+#: The ends of the names that a module of kernels calls while it is imported.
+_DEFINING = (".jit", ".constexpr_function", ".constexpr", ".builtin", "aggregate", ".must_use_result", "Layout")
 
 
 def feature_of(name: str) -> str | None:
@@ -30,17 +30,27 @@ class Absent(ModuleType):
         return vars(self).setdefault(name, Absent(f"{self.__name__}.{name}"))
 
     def __call__(self, *args: object, **kwargs: object) -> Absent:
-        if self.__name__.rpartition(".")[2] not in _DEFINING:
+        if not self.__name__.endswith(_DEFINING):
             self._refuse()
-        return Absent(f"{self.__name__} function") if args else self
+        return Absent(f"{self.__name__}(...)") if args else self
 
     def __getitem__(self, grid: object) -> NoReturn:
         self._refuse()
 
-    def __or__(self, other: object) -> Absent:
-        return self  # In an annotation.
+    # It may be taken for a class, which has no instances.
+
+    def __or__(self, other: object) -> object:
+        return other
 
     __ror__ = __or__
+
+    def __instancecheck__(self, value: object) -> bool:
+        return False
+
+    __subclasscheck__ = __instancecheck__
+
+    def __mro_entries__(self, bases: object) -> tuple[()]:
+        return ()
 
     def _refuse(self) -> NoReturn:
         feature = feature_of(self.__name__)

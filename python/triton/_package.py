@@ -5,7 +5,6 @@ import os
 #: The release of upstream Triton that this one stands in for. A wheel's build may write another here.
 BUILT_AS = "3.6.0"
 RELEASE = "nereid.2"
-VERSION = f"{BUILT_AS}+{RELEASE}"
 PACKAGE_DIR = os.path.dirname(__file__)
 
 #: Each language level, with the version that it goes by unless another is named.
@@ -13,7 +12,7 @@ LEVELS = {"3.6": "3.6.0", "3.7": "3.7.1", "3.8": "3.8.0", "3.9": "3.9.0"}
 
 
 def version_at(level: str) -> str:
-    """ "3.9.0" for "3.9", or for a whole version such as "3.9.0+local"."""
+    """The public version that a level such as "3.9", or a whole version such as "3.9.0+local", stands for."""
     public = str(level).strip().partition("+")[0]
     series, _, patch = public.rpartition(".")
     if series in LEVELS and patch.isascii() and patch.isdigit():

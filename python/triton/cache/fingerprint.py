@@ -6,7 +6,8 @@ import functools
 import hashlib
 import os
 
-from .._package import PACKAGE_DIR, VERSION
+from .. import knobs
+from .._package import PACKAGE_DIR, RELEASE, version_at
 
 _PAGE_BYTES = 4096
 _SAMPLED_PAGES = 16
@@ -32,12 +33,16 @@ def file_fingerprint(path: str) -> str:
 
 
 @functools.cache
-def triton_key() -> str:
-    """A string that changes whenever the compiler does."""
+def _package_digest() -> str:
     digest = hashlib.sha256()
     for folder, subfolders, names in os.walk(PACKAGE_DIR):
         subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
         for name in sorted(names):
             if name.endswith((".py", ".so")):
                 digest.update(f"{name}:{file_fingerprint(os.path.join(folder, name))}".encode())
-    return f"{VERSION}-{digest.hexdigest()}"
+    return digest.hexdigest()
+
+
+def triton_key() -> str:
+    """A string that changes whenever the compiler or the language level does. PyTorch's caches are keyed on it too."""
+    return f"{version_at(knobs.language.level)}+{RELEASE}-{_package_digest()}"

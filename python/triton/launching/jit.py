@@ -87,13 +87,13 @@ class JITFunction(KernelFunction, KernelInterface[T]):
         packed = pack(self, kwargs, bound_args)
         return backend.parse_options(launch_options(self, kwargs)), packed.signature, packed.constants, packed.attrs
 
-    @property
+    @cached_property
     def ASTSource(self) -> type:
         from ..compiling.sources import ASTSource
 
         return ASTSource
 
-    @property
+    @cached_property
     def compile(self) -> Callable[..., object]:
         from ..compiling.compilation import compile
 

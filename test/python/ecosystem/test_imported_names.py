@@ -27,13 +27,18 @@ def test_a_module_of_gluon_kernels_imports_and_refuses_to_run_them():
         from triton.experimental.gluon.language.nvidia.hopper import mbarrier
         import triton.language.extra.hip.libdevice
 
-        SIZE = gl.constexpr(4)
+        SIZE = gl.constexpr(gl.BlockedLayout([1], [32], [4], [0]))
 
         @gluon.jit(do_not_specialize=["x"])
         def kernel(x, N: gl.constexpr | None):
             pass
+
+        class Layout(gl.DistributedLayout):
+            pass
+
+        assert not isinstance(1, gl.tensor) and isinstance(1, int | gl.tensor)
     """)
-    for use in (lambda: scope["kernel"][(1,)](0)), scope["gl"].BlockedLayout, scope["mbarrier"].init:
+    for use in (lambda: scope["kernel"][(1,)](0)), scope["gl"].arange, scope["mbarrier"].init:
         with pytest.raises(NotImplementedError, match="Gluon, which Nereid does not have"):
             use()
 

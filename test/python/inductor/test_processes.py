@@ -107,6 +107,7 @@ from torch._inductor import config
 from torch._inductor.utils import get_code
 
 config.cpp.vec_isa_ok = False  # Finding out takes several runs of the C++ compiler.
+config.force_disable_caches = True  # Or the second process would not generate any.
 layer = torch.nn.Sequential(torch.nn.Linear(30, 50), torch.nn.GELU(), torch.nn.LayerNorm(50))
 with torch.no_grad():
     print(*get_code(torch.compile(layer), torch.randn(7, 30)))

@@ -22,6 +22,7 @@ def level(request, monkeypatch):
 def test_the_version_follows_the_level(given, version, monkeypatch):
     monkeypatch.setenv("TRITON_LANGUAGE_LEVEL", given)
     assert triton.__version__.startswith(f"{version}+nereid.")
+    assert triton.runtime.cache.triton_key().startswith(triton.__version__)
 
 
 @pytest.mark.parametrize("given", ["3", "3.5", "4.0", "3.9.x", "new"])
