@@ -51,6 +51,12 @@ def parse_ttir(text: str, file_name: str, ir_context: ir.Context | None = None) 
         return _library().ir.parse_module(data, ir_context or context(), file_name=os.fsencode(file_name))
 
 
+def entry_of(module: ir.Module) -> tuple[str, list[str]]:
+    """The name and the signature of a module's kernel."""
+    with _user_errors():
+        return module.get_entry_func_name(), module.get_entry_signature()
+
+
 def settings(options: CUDAOptions) -> dict[str, Any]:
     """All that decides the PTX for a given module."""
     return {

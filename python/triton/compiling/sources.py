@@ -11,7 +11,7 @@ from ..source.guards import Guard
 from ..targets.backend import GPUTarget
 from ..targets.options import CUDAOptions
 from .identity import Identity
-from .native import parse_ttir, read_text
+from .native import entry_of, parse_ttir, read_text
 from .specialized import SpecializedFunction
 
 if TYPE_CHECKING:
@@ -55,10 +55,9 @@ class IRSource:
         if self.ext != "ttir":
             raise ValueError(f"cannot compile {self.path}: only .ttir files can be; `triton-opt` runs later stages")
         self.src = read_text(self.path)
-        module = parse_ttir(self.src, self.path, context)
-        self.name: str = module.get_entry_func_name()
+        self.name, kinds = entry_of(parse_ttir(self.src, self.path, context))
         self.constants: dict[Path, Any] = {}
-        self.signature = dict(enumerate(module.get_entry_signature()))
+        self.signature = dict(enumerate(kinds))
 
     def hash(self) -> str:
         # The kernel's line information names the file.

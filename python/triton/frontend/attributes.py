@@ -5,6 +5,7 @@ from __future__ import annotations
 import types
 
 from ..language.constants import Tuple, is_aggregate, shown, type_of, unwrap
+from ..language.extra import libdevice
 from ..language.promotion import to_tensor
 from ..language.tensors import known, tensor
 from ..source.kernel_function import KernelFunction
@@ -41,5 +42,12 @@ def _implied_attribute(owner: object, name: str) -> object:
             return Tuple(owner)
         if isinstance(owner, (int, float)):
             return attribute(to_tensor(owner), name)
-    subject = shown(owner)
-    raise AttributeError(f"{subject} has no attribute {name!r}{suggestion(name, dir(owner))}")
+    raise AttributeError(f"{shown(owner)} has no attribute {name!r}{_advice(owner, name)}")
+
+
+def _advice(owner: object, name: str) -> str:
+    if isinstance(owner, tuple) and hasattr(list, name):
+        return "; a list is an immutable tuple in a kernel, so build another, as with `items += (x,)`"
+    if isinstance(owner, types.ModuleType) and owner.__name__.startswith("triton.language") and name in dir(libdevice):
+        return f"; use libdevice.{name}, after `from triton.language.extra import libdevice`"
+    return suggestion(name, dir(owner))

@@ -14,10 +14,10 @@ from ..errors import CompilationError, CompileTimeAssertionFailure, UnsupportedL
 from ..language.builder import Builder, is_builtin
 from ..language.constants import Tuple, base_value, constexpr, is_aggregate, shown, unwrap, wrap
 from ..language.debugging import StaticAssertionError
-from ..language.tensors import known
+from ..language.tensors import known, tensor
 from ..source.constexpr_function import BoundConstexprFunction
 from ..source.kernel_function import KernelFunction
-from ..source.values import is_plain_record
+from ..source.values import home_of, is_plain_record
 from .asking import members_of
 from .blocks import run
 from .frame import RESULT, Frame, Trace, UnsupportedSyntax
@@ -67,6 +67,8 @@ def call(frame: Frame, function: object, args: Sequence[object], kwargs: dict[st
         return unwrap(readings.call(function, tuple(args), kwargs))
     if is_builtin(function) or (isinstance(function, types.MethodType) and is_aggregate(function.__self__)):
         return _call_builtin(frame, function, args, kwargs)
+    if home_of(function).partition(".")[0] == "torch" and any(isinstance(known(x), tensor) for x in args):
+        raise TypeError("PyTorch's functions do not run inside a kernel; use those of `tl`, or of libdevice")
     return _call_python(frame, function, args, kwargs, to_python)
 
 

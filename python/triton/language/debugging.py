@@ -7,6 +7,7 @@ from typing import TextIO
 from .arithmetic import check, logical_not
 from .builder import current, intrinsic, mlir_bool, quoted
 from .casts import convert
+from .constants import shown, unwrap
 from .dtypes import float32, int1
 from .promotion import to_tensor
 from .tensors import Operand, known, tensor
@@ -56,6 +57,8 @@ def device_print(prefix: str, *args: Operand, hex: bool = False) -> None:
     """Print `prefix` and each element of `args` from the running kernel, in hexadecimal if `hex` is set."""
     if not isinstance(prefix, str):
         raise TypeError('the first argument of device_print is a label: write tl.device_print("x", x)')
+    if others := [arg for arg in map(unwrap, args) if not isinstance(arg, tensor | int | float)]:
+        raise TypeError(f"a running kernel prints tensors and numbers; show {shown(others[0])} with tl.static_print")
     values = [to_tensor(arg) for arg in args]
     if not hex:
         values = [convert(x, float32) if x.dtype.is_fp8() else x for x in values]

@@ -187,9 +187,12 @@ def __getitem__(self: tensor, slices: object) -> tensor:
         elif index is Ellipsis:
             axis += len(self.dims) - sum(other is not None for other in indices)
         elif not (isinstance(index, (slice, Slice)) and index.start is index.stop is index.step is None):
-            raise ValueError(
-                f"unsupported tensor index {index}: only `:` and None are; pick elements with tl.gather or tl.where"
+            advice = (
+                "read memory with tl.load(pointer + offset)"
+                if self.dtype.is_ptr() and not self.dims
+                else "pick elements with tl.gather or tl.where"
             )
+            raise ValueError(f"unsupported tensor index {index}: only `:` and None are; {advice}")
         axis += 1
     return x
 

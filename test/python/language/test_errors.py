@@ -4,6 +4,7 @@ import importlib.util
 import pickle
 
 import pytest
+import torch
 
 import triton
 import triton.language as tl
@@ -17,7 +18,7 @@ def plain_function(x):
 
 def error_of(body, **scope):
     body = "i = tl.arange(0, 8); x = tl.load(p + i)\n" + body
-    kernel = kernel_of("p, c, n", body, VARIABLE=3, plain_function=plain_function, **scope)
+    kernel = kernel_of("p, c, n", body, VARIABLE=3, plain_function=plain_function, torch=torch, **scope)
     with pytest.raises(CompilationError) as caught:
         trace(kernel, p="*fp32", c="*kfp32", n="i32")
     return caught.value
@@ -27,6 +28,11 @@ def error_of(body, **scope):
 MISTAKES = {
     "y = §xx + 1": "'xx' is not defined",
     "§tl.lod(p)": "did you mean 'load'",
+    "§p[0]": "read memory with tl.load",
+    "§tl.tanh(x)": "use libdevice.tanh",
+    "§torch.exp(x)": "PyTorch's functions do not run inside a kernel",
+    "§[].append(x)": "immutable tuple",
+    "§print(x.shape)": "with tl.static_print",
     "y = x + §VARIABLE": r"VARIABLE = tl.constexpr\(...\)",
     "§plain_function(x)": "decorate it with @triton.jit",
     "§tl.arange(0, n)": "known at compile time, not a run-time int32",
@@ -68,7 +74,7 @@ MISTAKES = {
     "§tl.load(x)": "needs pointers",
     "§tl.load(p + i, i)": "mask must be boolean",
     "§tl.load(p, other=0)": "without a mask",
-    "§tl.load(p, cache_modifier='.wb')": "must be one of '.ca', '.cg', '.cv'",
+    "§tl.load(p, cache_modifier='.wb')": "must be one of '.ca', '.cg', '.cs', '.cv'",
     "§tl.store(p, x)": "add offsets to the pointer",
     "§tl.store(c, 1)": "constant pointer",
     "§tl.atomic_or(p.to(tl.pointer_type(tl.int8)), 1)": "does not support int8",
@@ -131,6 +137,12 @@ def test_a_function_that_may_end_without_its_result():
     kernel = kernel_of("n", "sign(n)", sign=kernel_of("x", "if x > 0:\n    return 1"))
     with pytest.warns(UserWarning, match="may end without a `return`"):
         trace(kernel, n="i32")
+
+
+def test_a_file_of_ttir_without_a_kernel(tmp_path):
+    (tmp_path / "empty.ttir").touch()
+    with pytest.raises(CompilationError, match="one public tt.func"):
+        triton.compile(tmp_path / "empty.ttir")
 
 
 def test_kinds_of_error():
