@@ -8,7 +8,7 @@
 
 namespace nereid::python {
 
-/// `triton.runtime.specialization.Kind`.
+/// `triton.launching.specialization.Kind`.
 enum class Kind : uint8_t {
   Constant,
   Boolean,

@@ -1,4 +1,4 @@
-// `triton.runtime.guards.Guard`: something that a compile has read, and that each launch reads
+// `triton.source.guards.Guard`: something that a compile has read, and that each launch reads
 // again.
 
 #pragma once
@@ -26,7 +26,7 @@ public:
   }
 
 private:
-  /// `triton.runtime.guards.Match`.
+  /// `triton.source.guards.Match`.
   enum class Match : uint8_t { Identical, Equal, Alike };
 
   PyObject *call(const StandIns &standIns) const;

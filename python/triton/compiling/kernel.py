@@ -115,7 +115,7 @@ class CompiledKernel:
         return launcher
 
     def __del__(self) -> None:
-        loaded, self.module = vars(self).get("module"), None
+        loaded, self.module = getattr(self, "module", None), None
         for function, _ in loaded.values() if isinstance(loaded, dict) and knobs else ():
             self._notify(knobs.runtime.kernel_unload_hook, function)
 
