@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 from . import _moved, knobs
 from ._lazy import import_submodule
-from ._package import RELEASE, version_at
 from .arguments.wrappers import MockTensor, TensorWrapper, reinterpret
 from .devices.allocation import set_allocator
 from .errors import CompilationError, InterpreterError, OutOfResources, TritonError
@@ -72,7 +71,7 @@ _moved.keep_old_paths()
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
-        return f"{version_at(knobs.language.level)}+{RELEASE}"
+        return knobs.language.version
     if name in _LAZY_NAMES:
         value = globals()[name] = getattr(import_submodule(__name__, _LAZY_NAMES[name]), name)
         return value

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from ._absent import Absent
-from ._package import BUILT_AS, version_at
+from ._package import BUILT_AS, RELEASE, version_at
 
 if TYPE_CHECKING:
     from .installation.programs import Tool
@@ -238,6 +238,16 @@ class language_knobs(base_knobs):
     fp32_default = _text("TRITON_F32_DEFAULT")
     default_fp_fusion = _flag("TRITON_DEFAULT_FP_FUSION", True)
     force_disable_fp_fusion = _flag("TRITON_FORCE_DISABLE_FP_FUSION")
+
+    @property
+    def version(self) -> str:
+        """What the package goes by at this level, as "3.9.0+nereid.2"."""
+        return f"{version_at(self.level)}+{RELEASE}"
+
+    @property
+    def level_number(self) -> int:
+        """39 for 3.9."""
+        return int("".join(self.version.split(".")[:2]))
 
 
 class nvidia_knobs(base_knobs):

@@ -7,7 +7,7 @@ import hashlib
 import os
 
 from .. import knobs
-from .._package import PACKAGE_DIR, RELEASE, version_at
+from .._package import PACKAGE_DIR
 
 _PAGE_BYTES = 4096
 _SAMPLED_PAGES = 16
@@ -45,4 +45,4 @@ def _package_digest() -> str:
 
 def triton_key() -> str:
     """A string that changes whenever the compiler or the language level does. PyTorch's caches are keyed on it too."""
-    return f"{version_at(knobs.language.level)}+{RELEASE}-{_package_digest()}"
+    return f"{knobs.language.version}-{_package_digest()}"

@@ -6,7 +6,6 @@ import os
 from typing import Any
 
 from .. import knobs
-from .._package import version_at
 from ..cache.fingerprint import file_fingerprint
 from . import toolkit
 from .architectures import code_capability, gpu, parse_capability, simulated_capability
@@ -51,7 +50,7 @@ class CUDABackend(BaseBackend):
             "max_num_imprecise_acc_default": 2**30 if gpu(capability).has_wgmma else 0,
             "ptx_options": knobs.nvidia.ptxas_options,
             "instrumentation_mode": knobs.compilation.instrumentation_mode,
-            "language_level": int("".join(version_at(knobs.language.level).split(".")[:2])),
+            "language_level": knobs.language.level_number,
         }
         settled: dict[str, object] = {"arch": f"sm{capability}", "extern_libs": tuple(libraries.items())}
         if knobs.language.force_disable_fp_fusion:

@@ -12,7 +12,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from .. import knobs
-from .._package import version_at
 from ..arguments.type_names import type_name
 from ..errors import AutotunerError, CompileTimeAssertionFailure, OutOfResources, PTXASError
 from ..launching import async_compile
@@ -192,7 +191,7 @@ class Autotuner(KernelInterface[Any]):
     def _choose(
         self, key: tuple[object, ...], configs: list[Config], args: tuple[object, ...], kwargs: dict[str, object]
     ) -> None:
-        if len(configs) == 1 and not version_at(knobs.language.level).startswith(("3.6.", "3.7.")):
+        if len(configs) == 1 and knobs.language.level_number >= 38:
             self.cache[key] = configs[0]
             return
 
