@@ -1,4 +1,4 @@
-"""Builds the two native modules with CMake. Everything else about the package is in pyproject.toml.
+"""Builds the native modules with CMake. Everything else about the package is in pyproject.toml.
 
 NEREID_LANGUAGE_LEVEL, as 3.9 or 3.7.0, is the version of the wheel and its default level.
 CMAKE_ARGS adds to CMake's command line, and CMAKE_BUILD_PARALLEL_LEVEL limits the number of jobs.
@@ -17,7 +17,7 @@ from setuptools.command.build_ext import build_ext
 from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).resolve().parent
-MODULES = ["libruntime", "libtriton"]
+MODULES = ["libabsentdriver", "libruntime", "libtriton"]
 PACKAGE = runpy.run_path(str(ROOT / "python/triton/_package.py"))
 try:
     BUILT_AS = PACKAGE["version_at"](os.environ.get("NEREID_LANGUAGE_LEVEL") or PACKAGE["BUILT_AS"])

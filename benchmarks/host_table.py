@@ -3,6 +3,7 @@
 import statistics
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from contenders import FIXTURES, Contender
@@ -41,6 +42,24 @@ def measure_simulator(summary: Summary, ours: Contender, upstream: Contender, na
     rows = [[name, pair(mine[name], theirs[name])] for name in mine]
     print_table("On the CPU at scale 4, our simulator / upstream's interpreter", ["Kernel", "Milliseconds"], rows)
     summary.add_mean("Simulator over upstream's interpreter", {name: mine[name] / theirs[name] for name in mine}, 0.33)
+
+
+def measure_checks(summary: Summary, ours: Contender, names: list[str]) -> None:
+    """Scale 10 has about ten times the elements of scale 3. Memory is that of the tensors and of the launch."""
+    names = [name for name in names if name in cases.EVERYDAY]
+    runs = {}
+    for checks in ("", "all"):
+        with tempfile.TemporaryDirectory() as cache:
+            variables = {"TRITON_SIMULATE": "sm_80", "TRITON_SIM_CHECKS": checks, "MALLOC_TRIM_THRESHOLD_": "0"}
+            with closing(ours.start("checks", Path(cache), **variables)) as probe:
+                runs |= {(checks, n, s): probe.ask({"name": n, "scale": s}) for n in names for s in (3, 10)}
+    rows = [[n, *(pair(runs["all", n, 10][key], runs["", n, 10][key]) for key in ("ms", "mb"))] for n in names]
+    print_table("In the simulator at scale 10, every check / the default", ["Kernel", "CPU ms", "MB"], rows)
+    for key, measure, target in (("ms", "time", 4), ("mb", "memory", 6)):
+        small, large = ({n: runs["all", n, s][key] / runs["", n, s][key] for n in names} for s in (3, 10))
+        summary.add_mean(f"Every check's {measure}, over the default's", large, target)
+        summary.add_worst(f"Every check's {measure}, over the default's", large, target)
+        summary.add_mean("That ratio at ten times the size, over itself", {n: large[n] / small[n] for n in names}, 1.2)
 
 
 def measure_scaling(summary: Summary, ours: Contender) -> None:

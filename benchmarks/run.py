@@ -22,7 +22,7 @@ from triton.backends.nvidia.driver import CudaDriver
 from workloads import cases, inductor_graphs
 from workloads.case import Case, Tensors
 
-PARTS = ("gpu", "kernels", "inductor", "start-up", "launch", "simulator", "scaling")
+PARTS = ("gpu", "kernels", "inductor", "start-up", "launch", "simulator", "checks", "scaling")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -94,6 +94,8 @@ def main() -> None:
         host_table.measure_launch(summary, ours, upstream)
     if "simulator" in arguments.only:
         host_table.measure_simulator(summary, ours, upstream, names)
+    if "checks" in arguments.only:
+        host_table.measure_checks(summary, ours, names)
     if "scaling" in arguments.only:
         host_table.measure_scaling(summary, ours)
     summary.print()

@@ -5,12 +5,14 @@
 
 import copy
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
 
 import torch
 import torch.nn.functional as F
@@ -23,6 +25,8 @@ from .case import relative_error
 
 
 class Graph(NamedTuple):
+    """It is made and run on the simulated GPU."""
+
     function: Callable[..., Any]
     inputs: list[torch.Tensor]
     #: Computes the same outputs without Inductor.
@@ -34,9 +38,8 @@ def _with_gradients(forward: Callable[..., torch.Tensor], count: int) -> Callabl
 
     def step(upstream: torch.Tensor, *inputs: torch.Tensor) -> Any:
         leaves = [tensor.detach().requires_grad_() for tensor in inputs[:count]]
-        with torch.enable_grad():
-            output = forward(*leaves, *inputs[count:])
-            return output.detach(), *torch.autograd.grad(output, leaves, upstream.to(output.dtype))
+        output = forward(*leaves, *inputs[count:])
+        return output.detach(), *torch.autograd.grad(output, leaves, upstream.to(output.dtype))
 
     return step
 
@@ -52,31 +55,27 @@ def transformer_block() -> Graph:
     def forward(x: torch.Tensor, *values: torch.Tensor) -> torch.Tensor:
         return torch.func.functional_call(block, dict(zip(weights, values, strict=True)), x)
 
-    step = _with_gradients(forward, 1 + len(weights))
-    return Graph(step, [*torch.randn(2, 2, 128, 256).bfloat16().unbind(), *weights.values()], _in_float32(step))
+    count, inputs = 1 + len(weights), [*torch.randn(2, 2, 128, 256).bfloat16().unbind(), *weights.values()]
+    return Graph(_with_gradients(torch.compile(forward), count), inputs, _in_float32(_with_gradients(forward, count)))
 
 
 def flex() -> Graph:
     """Causal attention with a bias that grows with the distance, forward and backward."""
     length = 256
-    mask = flex_attention.create_block_mask(lambda b, h, i, j: i >= j, None, None, length, length, "cpu").as_tuple()
-    options = dict.fromkeys(["PRESCALE_QK", "ROWS_GUARANTEED_SAFE", "BLOCKS_ARE_CONTIGUOUS", "OUTPUT_MAX"], False)
-    options |= {"WRITE_DQ": True, "OUTPUT_LOGSUMEXP": True, "BACKEND": "AUTO"}
+    mask = flex_attention.create_block_mask(lambda b, h, i, j: i >= j, None, None, length, length, "cuda")
 
     def biased(score: Any, batch: Any, head: Any, i: Any, j: Any) -> Any:
         return score + (j - i) * 0.01
 
-    def forward(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, *indices: torch.Tensor) -> torch.Tensor:
-        remaining = iter(indices)
-        traced_mask = tuple(next(remaining) if torch.is_tensor(part) else part for part in mask)
-        return torch.ops.higher_order.flex_attention(q, k, v, biased, traced_mask, 0.125, options, (), ())[0]
+    def forward(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
+        return flex_attention.flex_attention(q, k, v, biased, mask)
 
-    def reference(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, *indices: torch.Tensor) -> torch.Tensor:
+    def reference(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
         i, j = torch.arange(length)[:, None], torch.arange(length)
         return F.scaled_dot_product_attention(q, k, v, biased(0, 0, 0, i, j).masked_fill(i < j, float("-inf")))
 
-    inputs = [torch.randn(1, 2, length, 64).half() for _ in range(4)] + list(filter(torch.is_tensor, mask))
-    return Graph(_with_gradients(forward, 3), inputs, _in_float32(_with_gradients(reference, 3)))
+    inputs = [torch.randn(1, 2, length, 64).half() for _ in range(4)]
+    return Graph(_with_gradients(torch.compile(forward), 3), inputs, _in_float32(_with_gradients(reference, 3)))
 
 
 def long_rows() -> Graph:
@@ -85,7 +84,7 @@ def long_rows() -> Graph:
     def function(x: torch.Tensor, y: torch.Tensor) -> Any:
         return x.softmax(-1), *torch.var_mean(x.sin(), -1), y.cumsum(0)
 
-    return Graph(function, [torch.randn(256, 4096), torch.randn(40_000)], function)
+    return Graph(torch.compile(function), [torch.randn(256, 4096), torch.randn(40_000)], function)
 
 
 GRAPHS = {"block": transformer_block, "flex": flex, "rows": long_rows}
@@ -111,30 +110,72 @@ class SavedLaunch:
         return relative_error((got.where(want.isfinite(), 0), want.nan_to_num(0, 0, 0)) for got, want in floats)
 
 
+class GeneratedKernel(NamedTuple):
+    #: Inductor's own object for the kernel, with every configuration that it would try.
+    tuner: Any
+    config: triton.Config
+
+    @property
+    def source(self) -> str:
+        return Path(self.tuner.fn.file_name).read_text()
+
+    def plain_source(self) -> str:
+        """Without Inductor's decorator and its choice of a driver."""
+        return re.sub(
+            r"(?s)triton_helpers.set_driver_to_\w+\(\)|@triton_heuristics\..*?(?=@triton.jit)", "", self.source
+        )
+
+    def specification(self) -> dict[str, Any]:
+        meta, names = self.tuner.triton_meta, self.tuner.fn.arg_names
+        constants = meta["constants"] | {name: value for name, value in self.config.kwargs.items() if name in names}
+        options = {"num_warps": self.config.num_warps, "num_stages": self.config.num_stages}
+        return {
+            "kernel": self.tuner.fn.__name__,
+            "signature": {name: "constexpr" if name in constants else meta["signature"][name] for name in names},
+            "constants": constants,
+            "divisible": [index for (index,), facts in meta["configs"][0].items() if facts],
+            "options": options | {"debug": True, "sanitize_overflow": False},
+        }
+
+
+def _copies(args: tuple[Any, ...]) -> tuple[Any, ...]:
+    return copy.deepcopy(tuple(arg.detach() if torch.is_tensor(arg) else arg for arg in args))
+
+
+def run_graph(make: Callable[[], Graph], tolerance: float) -> list[tuple[GeneratedKernel, tuple[int, ...], Any, Any]]:
+    """Checks the graph's results. Gives each launch's kernel and grid, and its arguments before and after."""
+    from torch._inductor.runtime.triton_heuristics import CachingAutotuner, GridExpr
+
+    launches, run = [], CachingAutotuner.run
+
+    def watch(tuner: Any, *args: Any, **keywords: Any) -> None:
+        before = _copies(args)
+        run(tuner, *args, **keywords)
+        kernel = GeneratedKernel(tuner, tuner.launchers[0].config)
+        names = [name for name in tuner.fn.arg_names if name not in kernel.config.kwargs]
+        named = dict(zip(names + tuner.inductor_meta.get("extra_launcher_args", []), args, strict=True))
+        grid = tuple(GridExpr.from_meta(tuner.inductor_meta, kernel.config).eval_slow(named))
+        launches.append((kernel, grid, before[: len(names)], _copies(args[: len(names)])))
+
+    with triton.sim.cuda(), torch.device("cuda"), mock.patch.object(CachingAutotuner, "run", watch):
+        torch.manual_seed(0)
+        graph = make()
+        error = relative_error(zip(graph.function(*graph.inputs), graph.reference(*graph.inputs), strict=True))
+    if not error <= tolerance:
+        sys.exit(f"Inductor's kernels for the graph '{make.__name__}' are off by {error}")
+    return launches
+
+
 def save_launches(folder: Path) -> None:
-    from . import pretend_a100
-
-    launches = {}
-    torch.manual_seed(0)
-    graphs = {title: make() for title, make in GRAPHS.items()}
-    answers = {title: graph.reference(*graph.inputs) for title, graph in graphs.items()}
-    pretend_a100.pretend()
-    for title, graph in graphs.items():
-
-        def save(kernel: Any, grid: tuple[int, ...], args: tuple[Any, ...], title: str = title) -> None:
-            kind, number = kernel.name.split("_")[1], kernel.name.rpartition("_")[2]
-            path = folder / f"{title}_{kind}_{number}.py"
+    saved = {}
+    for title, make in GRAPHS.items():
+        numbers: dict[str, int] = {}
+        for kernel, *launch in run_graph(make, SavedLaunch.tolerance):
+            number = numbers.setdefault(kernel.source, len(numbers))
+            path = folder / f"{title}_{kernel.tuner.fn.__name__.split('_')[1]}_{number}.py"
             path.write_text(kernel.plain_source())
-            before, compiled = copy.deepcopy(args), kernel.compile()
-            triton.runtime.driver.reset_active()
-            compiled[grid](*args, *[None] * (len(compiled.src.signature) - len(args)))
-            spec = kernel.specification() | {"file": str(path)}
-            launches.setdefault(path.stem, (spec, grid, before, copy.deepcopy(args)))
-
-        results = pretend_a100.replay(pretend_a100.generate(graph.function, graph.inputs), graph.inputs, save)
-        if not relative_error(zip(results, answers[title], strict=True)) <= SavedLaunch.tolerance:
-            sys.exit(f"Inductor's kernels for the graph '{title}' give a wrong result")
-    torch.save(launches, folder / "launches.pt")
+            saved.setdefault(path.stem, (kernel.specification() | {"file": str(path)}, *launch))
+    torch.save(saved, folder / "launches.pt")
 
 
 def load_cases(folder: Path, reuse: bool) -> dict[str, Callable[[], SavedLaunch]]:

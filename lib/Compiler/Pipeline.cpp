@@ -14,6 +14,7 @@ namespace mlir::triton {
 static void buildTTIRStage(OpPassManager &passes) {
   passes.addPass(createTritonInline());
   passes.addPass(createTritonCheckKernel());
+  passes.addPass(createTritonCheckOffsets());
   passes.addPass(createTritonUnrollLoops());
   passes.addPass(createCSEPass());
   passes.addPass(createTritonSimplify());

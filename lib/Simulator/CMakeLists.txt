@@ -2,6 +2,11 @@ find_package(Threads REQUIRED)
 
 nereid_library(NereidSimulator
   SOURCES
+    Checks/GlobalRaces.cpp
+    Checks/Knowledge.cpp
+    Checks/Shadow.cpp
+    Checks/Undefined.cpp
+    Checks/UndefinedMemory.cpp
     Decode/Assembly.cpp
     Decode/Decoder.cpp
     Decode/Loader.cpp
@@ -35,7 +40,6 @@ nereid_library(NereidSimulator
     Machine/Grid.cpp
     Machine/Program.cpp
     Machine/Reports.cpp
-    Machine/Shadow.cpp
     Machine/Traffic.cpp
     Machine/Warp.cpp
     Module.cpp

@@ -63,6 +63,24 @@ enum class Gather : uint8_t {
   WholeWarp ///< All that have not exited
 };
 
+/// How undefined bits pass from an instruction's sources to its results.
+enum class Spread : uint8_t {
+  ByElement,
+  Move,
+  And,
+  Or,
+  Bitwise,
+  AcrossLanes,
+  Quotient,
+  Product,
+  Load,
+  Store,
+  Copy,
+  Effect, ///< Any undefined source is a fault
+  Marker, ///< The result is undefined, because the compiler says so
+  Own,    ///< The handler sees to it
+};
+
 struct Instruction {
   Handler run = nullptr;
   /// Destinations, then sources. An address is two sources: a base and a literal offset.
@@ -95,6 +113,11 @@ struct Instruction {
   bool isStrong : 1 = false;
   bool acquires : 1 = false;
   bool releases : 1 = false;
+  /// Strong only among the threads of its program.
+  bool hasProgramScope : 1 = false;
+
+  Spread spread = Spread::ByElement;
+  uint8_t movedSources = 0;
 
   Type type = Type::B32;
   Type sourceType = Type::B32;

@@ -107,6 +107,8 @@ struct Module {
 
   std::vector<Instruction> code;
   std::vector<Operand> operands;
+  /// How its instruction reads or writes each of `operands`.
+  std::vector<Type> operandTypes;
   std::vector<std::vector<uint32_t>> jumpTables;
   /// What constant operands refer to. It begins with the predicate "true".
   AlignedBytes constants;
@@ -116,21 +118,25 @@ struct Module {
   std::vector<bool> isWritten;
 
   uint32_t registerBytes = 0;
+  /// The offset from which all registers are predicates.
+  uint32_t firstPredicate = 0;
   uint32_t localBytes = 0;
   uint32_t staticSharedBytes = 0;
   /// From `sharedBase`.
   uint32_t dynamicSharedOffset = 0;
   std::vector<std::byte> constSpace;
   std::deque<GlobalVariable> globals;
-  /// No write to the space is smaller, so races are tracked in units of this size.
+  /// No write to shared memory is smaller, so races are tracked in units of this size.
   uint32_t sharedGranule = 16;
-  uint32_t globalGranule = 16;
   bool hasWgmma = false;
+  bool marksUndefinedValues = false;
+  bool hasBreakpoint = false;
 
   std::vector<std::string> files;
   std::vector<Location> locations;
 
   uint32_t indexOf(const Instruction &instruction) const { return &instruction - code.data(); }
+  Type typeOf(const Operand &operand) const { return operandTypes[&operand - operands.data()]; }
 
   /// The instructions that can run straight after this one.
   std::vector<uint32_t> successors(uint32_t index) const;

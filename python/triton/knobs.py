@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import os
 from collections.abc import Callable, Iterator
@@ -226,11 +227,30 @@ class runtime_knobs(base_knobs):
     add_stages_inspection_hook: Callable[..., object] | None = None
 
 
+SIMULATOR_CHECKS = ("races", "undefined", "views", "overflow", "division", "gather", "hints", "asserts")
+
+
+@functools.cache
+def _parse_checks(text: str) -> frozenset[str]:
+    names = set(text.replace(",", " ").split())
+    if unknown := names - {"all", *SIMULATOR_CHECKS}:
+        raise ValueError(f"TRITON_SIM_CHECKS takes 'all' or any of {', '.join(SIMULATOR_CHECKS)}, not {min(unknown)!r}")
+    return frozenset(SIMULATOR_CHECKS if "all" in names else names)
+
+
 class simulator_knobs(base_knobs):
+    checks: Setting[str] = Setting("TRITON_SIM_CHECKS", str, "")
+    ptxas = _flag("TRITON_SIM_PTXAS", True)
+    tuning: Setting[str] = Setting("TRITON_SIM_TUNING", str, "rank")
     out_of_bounds: Setting[str] = Setting("TRITON_SIM_OUT_OF_BOUNDS", str, "fault")
     global_races = _flag("TRITON_SIM_GLOBAL_RACES")
     seed: Setting[int | str] = Setting("TRITON_SIM_SEED", str, 0)
     threads: Setting[int | str] = Setting("TRITON_SIM_THREADS", str, 0)
+
+    @property
+    def enabled_checks(self) -> frozenset[str]:
+        checks = self.checks or ""
+        return _parse_checks(checks if isinstance(checks, str) else ",".join(checks))
 
 
 class language_knobs(base_knobs):

@@ -26,6 +26,10 @@ def test_pytorch_page(run_python):
     run_python(python_of("pytorch.md"), TORCHINDUCTOR_COMPILE_THREADS="1")
 
 
+def test_simulated_gpu_page(run_python):
+    assert run_python(python_of("simulated-gpu.md")).stdout.startswith("1 kernel, 1 launch, 0 findings")
+
+
 def test_the_architecture_shows_the_code_that_is_made(simulator):
     kernel = define(python_of("architecture.md"))["total"].warmup(torch.float32, torch.float32, grid=(1,), num_warps=2)
     made = " ".join(" ".join(kernel.asm[form] for form in ("ttir", "ttgir", "ptx")).split())

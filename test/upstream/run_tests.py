@@ -20,13 +20,12 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import cpu_as_cuda
 import pytest
 import set_aside
 import text_checks
 
-from triton import knobs
-from triton.targets import ptxas
+import triton
+from triton import knobs, sim
 
 FOLDERS = {
     "language": """core standard random block_pointer tuple annotations conversions compile_errors tensor_descriptor
@@ -48,19 +47,6 @@ STRAYING = ("test_int_annotation",)
 
 def _stop(signal_number: int, frame: Any) -> None:
     raise TimeoutError(f"the case ran for over {CPU_SECONDS_PER_CASE} CPU seconds")
-
-
-class NoAssembler(contextlib.AbstractContextManager):
-    """Stands in for `ptxas`, whose cubin the simulator does not read."""
-
-    def __init__(self, flags: list[str]) -> None:
-        pass
-
-    def __exit__(self, *exception: object) -> None:
-        pass
-
-    def assemble(self, ptx: bytes, name: str) -> ptxas.Assembly:
-        return ptxas.Assembly(b"not assembled", registers=0, spills=0)
 
 
 class Tally:
@@ -141,15 +127,15 @@ def main() -> int:
     parser.add_argument("--log", type=Path, help="write each case's outcome here, as a line of JSON")
     parser.add_argument("--no-ptxas", action="store_true", help="only simulate the PTX, which takes half the time")
     arguments, pytest_arguments = parser.parse_known_args()
-    if arguments.no_ptxas:
-        ptxas.Assembler = NoAssembler
     # Upstream's fixtures unset every variable.
     knobs.language.knob_descriptors["level"]._default = knobs.language.level
     tally = Tally(arguments.sample, arguments.log)
     sys.dont_write_bytecode = True
-    with tempfile.TemporaryDirectory() as name:
+    is_simulated = triton.runtime.driver.active.is_simulated
+    gpu = sim.cuda(ptxas=not arguments.no_ptxas) if is_simulated else contextlib.nullcontext()
+    with tempfile.TemporaryDirectory() as name, gpu:
+        knobs.simulator.tuning = "rank"
         os.environ["TRITON_CACHE_DIR"] = os.path.join(name, "cache")
-        cpu_as_cuda.install()
         files = stage(arguments.checkout, Path(name))
         options = [
             "-q",

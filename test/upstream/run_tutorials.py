@@ -6,6 +6,7 @@ Each tutorial's definitions run unchanged, from its own file. Its demonstrations
 """
 
 import ast
+import contextlib
 import os
 import sys
 import tempfile
@@ -14,7 +15,6 @@ import types
 from pathlib import Path
 from typing import Any
 
-import cpu_as_cuda
 import pytest
 import torch
 from torch.testing import assert_close
@@ -127,8 +127,8 @@ def main() -> int:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     numbers, failures = [int(x) for x in sys.argv[2:]] or range(1, len(CHECKS) + 1), 0
-    cpu_as_cuda.install()
-    with tempfile.TemporaryDirectory() as cache:
+    gpu = triton.sim.cuda(ptxas=True) if triton.runtime.driver.active.is_simulated else contextlib.nullcontext()
+    with tempfile.TemporaryDirectory() as cache, gpu:
         os.environ.setdefault("TRITON_CACHE_DIR", cache)
         for number in numbers:
             (path,) = Path(sys.argv[1], "python/tutorials").glob(f"{number:02}-*.py")

@@ -32,6 +32,11 @@ enum class FaultKind : uint8_t {
   DivergentBarrier,
   Deadlock,
   Assert,
+  Undefined,
+  Division,
+  Gather,
+  Overflow,
+  Hint,
 };
 
 /// The name that users see, such as "out-of-bounds".
@@ -91,11 +96,19 @@ struct Launch {
   std::span<const Buffer> buffers;
 };
 
+/// Those of `TRITON_SIM_CHECKS` that need no help from the compiler or from the buffers.
+struct Checks {
+  bool races = false;
+  bool undefined = false;
+  bool division = false;
+};
+
 struct Options {
   /// An access outside the buffers is dropped with a warning instead of being a fault.
   bool warnOutOfBounds = false;
   /// Also find races on global memory between the threads of one program.
   bool globalRaces = false;
+  Checks checks{};
   bool profile = false;
   /// Chooses the order in which warps run.
   uint64_t seed = 0;
@@ -118,6 +131,8 @@ public:
   virtual void poll() {}
   /// Receives the kernel's `printf` output, in the order of the programs.
   virtual void print(std::string_view text) {}
+  /// A program waits at a `brkpt`, before which it has printed `variables`.
+  virtual void pause(std::string_view variables) {}
   virtual void warn(const KernelFault &fault) {}
   virtual void finished(const Kernel &kernel, const Launch &launch, const Report &report) {}
 };

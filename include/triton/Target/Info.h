@@ -14,12 +14,6 @@ struct InstructionSet {
   bool hasTma;
 };
 
-/// The card that stands for a capability in the simulator.
-struct Card {
-  const char *name;
-  unsigned multiprocessors, clockMHz, memoryClockMHz, memoryBusBits;
-};
-
 /// The floating-point operations that one SM does in a clock cycle.
 struct Rates {
   unsigned fp16OnTensorCores, fp32, fp16;
@@ -35,7 +29,6 @@ struct TargetInfo : InstructionSet {
   unsigned threadsPerSM;
   unsigned programsPerSM;
   Rates rates;
-  Card card;
 
   static constexpr unsigned kRegistersPerSM = 64 * 1024;
   /// The system's share of every resident program's shared memory.

@@ -125,6 +125,11 @@ void lowerStore(Lowering &lowering, StoreOp op) {
     text += hints.finish(operands, 0);
     ptxIf(emit, emit.bitAnd(mask, plan.isLeader()), text, {}, operands);
   };
+  auto signal = [&](StringRef event) {
+    if (op->hasAttr(kCheckScatterAttr))
+      emit.ptx(event, {}, {}, Emitter::Effects::Some);
+  };
+  signal("pmevent 14;");
   Registers words;
   for (Bits first : plan.firstElements()) {
     Address to = plan.address(first);
@@ -136,6 +141,7 @@ void lowerStore(Lowering &lowering, StoreOp op) {
     store(plan.elementBytes, element.address, element.mask, {element.word});
     return element.word;
   });
+  signal("pmevent 15;");
 }
 
 void lowerAsyncCopy(Lowering &lowering, AsyncCopyOp op) {

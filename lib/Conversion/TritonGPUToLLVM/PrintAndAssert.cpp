@@ -142,8 +142,15 @@ void lowerPrint(Lowering &lowering, PrintOp op) {
   PrintedElement line{};
   line.prefix = op.getPrefix();
   line.hex = op.getHex();
+  // Replicas would repeat their leader's lines.
+  auto printIf = [&](Value condition, function_ref<void()> body) {
+    emit.when(condition, [&] { return body(), Registers(); });
+  };
   if (op.getArgs().empty())
-    return emitPrint(emit, line);
+    return printIf(lowering.isPerElement()
+                       ? emit.i1(true)
+                       : emit.icmp(LLVM::ICmpPredicate::eq, emit.threadId(), emit.i32(0)),
+                   [&] { emitPrint(emit, line); });
 
   for (auto [position, argument] : llvm::enumerate(op.getArgs())) {
     Layout layout = getLayout(argument);
@@ -152,16 +159,20 @@ void lowerPrint(Lowering &lowering, PrintOp op) {
     line.isSigned = op.getIsSigned()[position] != 0;
     if (op.getArgs().size() > 1)
       line.operand = position;
-    for (Bits offset : subsetsOf(layout.inRegisters())) {
-      line.index.clear();
-      for (unsigned axis : llvm::seq<unsigned>(line.shape.size())) {
-        BitMatrix coordinate = BitMatrix::dropping(layout.tileBits(), ~axisBits(line.shape, axis));
-        line.index.push_back(emit.bitXor(mapThreadId(emit, layout.threads().then(coordinate)),
-                                         emit.i32(coordinate(offset))));
+    Registers values = lowering.getAll(argument);
+    printIf(lowering.isPerElement() ? emit.i1(true) : isLeader(emit, layout), [&] {
+      for (auto [offset, value] : llvm::zip_equal(subsetsOf(layout.inRegisters()), values)) {
+        line.index.clear();
+        for (unsigned axis : llvm::seq<unsigned>(line.shape.size())) {
+          BitMatrix coordinate =
+              BitMatrix::dropping(layout.tileBits(), ~axisBits(line.shape, axis));
+          line.index.push_back(emit.bitXor(mapThreadId(emit, layout.threads().then(coordinate)),
+                                           emit.i32(coordinate(offset))));
+        }
+        line.value = value;
+        emitPrint(emit, line);
       }
-      line.value = lowering.get(argument, offset);
-      emitPrint(emit, line);
-    }
+    });
   }
 }
 

@@ -1,5 +1,6 @@
 #include "Decode/Decoder.h"
 
+#include "Checks/Undefined.h"
 #include "Instructions/Opcodes.h"
 #include "Parse/Lexer.h"
 
@@ -29,6 +30,7 @@ void Decoder::decode() {
     fail("`." + std::string(*left) + "` is not supported here");
   if (operandsLeft())
     fail("too many operands");
+  chooseSpread(instruction, operation.opcode);
 }
 
 void Decoder::fail(const std::string &why) const {
@@ -111,7 +113,7 @@ unsigned Decoder::takeVectorLength() {
 }
 
 void Decoder::takeOrdering() {
-  takeAny({"cta", "cluster", "gpu", "sys"});
+  instruction.hasProgramScope = takeAny({"gpu", "sys", "cta", "cluster"}) >= 2U;
   // Bit 0 of the choice acquires, and bit 1 releases.
   if (auto order = takeAny({"relaxed", "acquire", "release", "acq_rel", "volatile"})) {
     instruction.isStrong = true;
@@ -165,10 +167,11 @@ Operand Decoder::resolve(const Expression &expression, Type type, Fit fit) {
   return {symbol.operand.bits | (expression.negated ? Operand::negatedBit : 0)};
 }
 
-void Decoder::push(Operand operand, bool isDestination) {
-  std::vector<Operand> &operands = assembly.module.operands;
-  auto firstSource = operands.end() - (instruction.operandCount - instruction.destinationCount);
-  operands.insert(isDestination ? firstSource : operands.end(), operand);
+void Decoder::push(Operand operand, Type type, bool isDestination) {
+  Module &module = assembly.module;
+  int behind = isDestination ? instruction.operandCount - instruction.destinationCount : 0;
+  module.operands.insert(module.operands.end() - behind, operand);
+  module.operandTypes.insert(module.operandTypes.end() - behind, type);
   instruction.destinationCount += isDestination;
   ++instruction.operandCount;
 }
@@ -183,7 +186,7 @@ void Decoder::add(const Expression &expression, Type type, Fit fit, bool isDesti
   Operand operand = resolve(expression, type, fit);
   if (isDestination && (operand.isConstant() || operand.isNegated()))
     fail("a destination must be a register");
-  push(operand, isDestination);
+  push(operand, type, isDestination);
 }
 
 void Decoder::addVector(const Expression &expression, unsigned count, Type type, Fit fit,
@@ -237,7 +240,7 @@ Space Decoder::addAddress(const Expression &base, Space space) {
       fail("`" + std::string(base.name) + "` is not an address");
     }
   }
-  push(operand, false);
+  push(operand, operand.isWide() ? Type::B64 : Type::B32, false);
   literalSource(offset);
   return space;
 }
@@ -268,12 +271,12 @@ uint64_t Decoder::immediate(uint64_t limit) {
   return expression.value;
 }
 
-void Decoder::discardedDestination(Type type) { push(assembly.newRegister(type), true); }
+void Decoder::discardedDestination(Type type) { push(assembly.newRegister(type), type, true); }
 
 void Decoder::carryFlag(bool isDestination) {
   if (!assembly.carryFlag)
     assembly.carryFlag = assembly.newRegister(Type::Pred);
-  push(*assembly.carryFlag, isDestination);
+  push(*assembly.carryFlag, Type::Pred, isDestination);
 }
 
 void Decoder::propagatesPointers(unsigned firstSource) {
@@ -295,8 +298,6 @@ void Decoder::writesMemory(Space space, unsigned bytes) {
   if (space == Space::Shared || space == Space::Generic)
     module.sharedGranule = std::min(module.sharedGranule, bytes);
   instruction.writesGlobal = space == Space::Global || space == Space::Generic;
-  if (instruction.writesGlobal)
-    module.globalGranule = std::min(module.globalGranule, bytes);
 }
 
 } // namespace nereid::sim

@@ -77,8 +77,10 @@ public:
 
   /// For operands that the text leaves out.
   void discardedDestination(Type type);
-  void constantSource(uint64_t value, Type type) { push(assembly.constant(value, type), false); }
-  void literalSource(uint64_t value) { push(assembly.literal(value), false); }
+  void constantSource(uint64_t value, Type type) {
+    push(assembly.constant(value, type), type, false);
+  }
+  void literalSource(uint64_t value) { push(assembly.literal(value), Type::B64, false); }
   /// The condition code's carry flag, which is a predicate here.
   void carryFlag(bool isDestination);
 
@@ -100,7 +102,7 @@ private:
                  bool isDestination);
   Space addAddress(const syntax::Expression &base, Space space);
   Operand resolve(const syntax::Expression &expression, Type type, Fit fit);
-  void push(Operand operand, bool isDestination);
+  void push(Operand operand, Type type, bool isDestination);
   template <typename Predicate>
   std::optional<std::string_view> takeIf(Predicate predicate);
 

@@ -111,6 +111,7 @@ void allocateRegisters(Assembly &assembly) {
     pool.base = module.registerBytes;
     module.registerBytes += pool.count * pool.bytesEach;
   }
+  module.firstPredicate = pools[2].base;
 
   auto place = [&](Operand &operand) {
     if (operand.isConstant())

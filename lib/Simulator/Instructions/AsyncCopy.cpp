@@ -57,6 +57,7 @@ void decodeCopy(Decoder &decoder) {
   else
     decoder.constantSource(size, Type::U32);
   decoder.writesMemory(Space::Shared, size);
+  instruction.spread = Spread::Copy;
   instruction.run = runCopy;
 }
 

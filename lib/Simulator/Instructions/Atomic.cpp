@@ -31,31 +31,31 @@ void runAtomic(Warp &warp, const Instruction &instruction) {
   Access access(warp, sources.data(), instruction.space, size * instruction.count, Intent::Write,
                 warp.active);
   access.countTraffic(Intent::Write);
-  access.trackReads(Queue::Threads);
+  if (warp.undefined && static_cast<Operation>(instruction.mode) != Operation::Exchange)
+    warp.undefined->checkUpdate(access);
   Actor actor = warp.actor(Queue::Threads);
   AtomicUpdate update{static_cast<Operation>(instruction.mode), instruction.type};
   bool changed = false;
   for (unsigned lane : SetBits{access.lanes}) {
-    access.trackWrite(actor, lane, access.host[lane]);
+    access.beginUpdate(actor, lane);
+    bool hasLaneChanged = false;
     update.flushesSubnormals = instruction.type == Type::F32 && access.global >> lane & 1;
     std::array<uint64_t, 8> old{};
     for (unsigned index = 0; index < instruction.count; ++index)
       old[index] =
           update.apply(access.host[lane] + index * size, warp.get(sources[2 + index], lane),
-                       warp.get(sources.back(), lane), changed);
-    access.commit(lane);
+                       warp.get(sources.back(), lane), hasLaneChanged);
+    access.endUpdate(lane, hasLaneChanged);
+    changed |= hasLaneChanged;
     for (unsigned index = 0; Operand destination : instruction.destinations())
       warp.set(destination, lane, old[index++]);
   }
-  access.acquire();
-  access.release();
+  access.acquireShared();
+  access.releaseShared();
 
-  Activity &activity = warp.program.activity;
-  activity.progressed |= changed && access.global;
-  if (!changed && instruction.destinationCount) {
-    warp.notePoll();
-    activity.polledGlobal |= access.global != 0;
-  }
+  warp.program.activity.progressed |= changed && access.global;
+  if (!changed && instruction.destinationCount)
+    access.notePoll();
 }
 
 void decodeAtomic(Decoder &decoder) {
@@ -88,6 +88,8 @@ void runFence(Warp &warp, const Instruction &) {
   if (warp.observed)
     warp.timeline.acquire(*warp.observed);
   warp.timeline.release(warp.fenced ? *warp.fenced : warp.fenced.emplace());
+  if (warp.program.races)
+    warp.program.races->knowledgeOf(warp).fence();
 }
 
 void decodeFence(Decoder &decoder) {

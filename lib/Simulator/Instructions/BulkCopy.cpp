@@ -61,10 +61,12 @@ private:
   void loadChunk(uint32_t offset, uint64_t address, uint32_t inside) {
     std::array<std::byte, chunkBytes> data = fill;
     if (inside) {
-      if (program.options.globalRaces)
-        program.trackGlobal(warp, actor, address, inside, nullptr);
+      if (program.races)
+        GlobalRaces::Visit(warp, actor).read(lane, address, inside);
       std::memcpy(data.data(), std::bit_cast<const void *>(address), inside);
     }
+    if (warp.undefined)
+      warp.undefined->copyToShared(offset, chunkBytes, address, inside);
     program.activity.readGlobal = true;
     program.trackSharedWrite(warp, actor, offset, chunkBytes, data.data());
     std::memcpy(program.shared.data() + offset, data.data(), chunkBytes);
@@ -76,13 +78,14 @@ private:
     program.trackSharedRead(warp, actor, offset, inside);
     const std::byte *data = program.shared.data() + offset;
     auto *memory = std::bit_cast<std::byte *>(address);
-    if (program.options.globalRaces) {
+    if (warp.undefined)
+      warp.undefined->checkCopyFromShared(lane, offset, inside);
+    if (program.races) {
       Actor writer = warp.actor(Queue::BulkWrites);
-      writer.stamp.lanes = actor.stamp.lanes;
       writer.isStrong = instruction.mode >= Reduces;
-      if (writer.isStrong)
-        program.trackGlobal(warp, writer, address, inside, nullptr);
-      program.trackGlobal(warp, writer, address, inside, data);
+      GlobalRaces::Visit visit(warp, writer);
+      writer.isStrong ? visit.update(lane, address, inside, true)
+                      : visit.write(lane, address, inside, data);
     }
     program.activity.progressed = true;
     if (instruction.mode == Stores) {

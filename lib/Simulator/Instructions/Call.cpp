@@ -45,7 +45,9 @@ public:
         values(argument<uint64_t>(warp, lane, 1)) {}
 
   /// Returns the number of values that it used.
-  int32_t appendTo(std::string &output) {
+  int32_t appendTo(Program &program) {
+    bool isVariable = warp.module.hasBreakpoint && format.find('\x01') != std::string::npos;
+    std::string &output = isVariable ? program.variables : program.output;
     while (position < format.size()) {
       size_t start = position++;
       if (format[start] != '%')
@@ -137,7 +139,7 @@ private:
 void runPrint(Warp &warp, const Instruction &instruction) {
   Program &program = warp.program;
   for (unsigned lane : SetBits{warp.active}) {
-    int32_t used = Formatter(warp, lane).appendTo(program.output);
+    int32_t used = Formatter(warp, lane).appendTo(program);
     if (instruction.operandCount > 2)
       std::memcpy(slotOf(warp, lane, 2, sizeof(used)), &used, sizeof(used));
   }
@@ -156,9 +158,17 @@ void runAssertFail(Warp &warp, const Instruction &) {
   bool hasLine = false;
   for (uint32_t index = warp.current->location; index; index = warp.module.locations[index].caller)
     hasLine |= warp.module.locations[index].line == source.line;
+  // The asserts that a compiler adds for a check start with its name.
+  std::string message = text(0);
+  FaultKind kind = FaultKind::Assert;
+  for (FaultKind check : {FaultKind::Overflow, FaultKind::Hint})
+    if (std::string prefix = std::string(toString(check)) + ": "; message.starts_with(prefix)) {
+      kind = check;
+      message.erase(0, prefix.size());
+    }
   KernelFault fault = warp.describe(
-      FaultKind::Assert, lane,
-      text(0) + (hasLine ? "" : "\n  at " + source.file + ":" + std::to_string(source.line)));
+      kind, lane,
+      message + (hasLine ? "" : "\n  at " + source.file + ":" + std::to_string(source.line)));
   if (!hasLine)
     fault.source = source;
   throw KernelFault(fault);

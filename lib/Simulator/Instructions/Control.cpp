@@ -59,6 +59,25 @@ void decodeTrap(Decoder &decoder) {
   };
 }
 
+/// With no variables to show, it is a trap, as it is on a GPU that has no debugger.
+void decodeBreakpoint(Decoder &decoder) {
+  decoder.assembly.module.hasBreakpoint = true;
+  decoder.instruction.run = [](Warp &warp, const Instruction &) {
+    if (warp.program.variables.empty())
+      warp.fault(FaultKind::Assert, warp.firstLane(), "the kernel reached a trap");
+    warp.program.pauseForHost();
+  };
+}
+
+/// With events 14 and 15, which a GPU only counts, a compiler brackets the stores of one tile.
+void decodeEvent(Decoder &decoder) {
+  decoder.instruction.mode = decoder.immediate(15);
+  decoder.instruction.run = [](Warp &warp, const Instruction &self) {
+    if (warp.program.races && self.mode >= 14)
+      self.mode == 14 ? warp.program.races->beginTile(warp) : warp.program.races->endTile(warp);
+  };
+}
+
 enum BarrierMode : uint8_t { Sync, ReduceCount, ReduceAll, ReduceAny, Arrive };
 
 void runBarrier(Warp &warp, const Instruction &instruction) {
@@ -167,7 +186,8 @@ void addControlOpcodes(OpcodeTable &table) {
                 {"ret", decodeExit},
                 {"exit", decodeExit},
                 {"trap", decodeTrap},
-                {"brkpt", decodeTrap},
+                {"brkpt", decodeBreakpoint},
+                {"pmevent", decodeEvent},
                 {"bar", decodeBarrier},
                 {"barrier", decodeBarrier},
                 {"nanosleep", decodeSleep},

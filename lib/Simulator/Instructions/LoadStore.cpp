@@ -34,9 +34,9 @@ void runLoad(Warp &warp, const Instruction &instruction) {
   }
   if (instruction.isStrong) {
     std::atomic_thread_fence(std::memory_order_acquire);
-    access.acquire();
-    warp.notePoll();
-    warp.program.activity.polledGlobal |= access.global != 0;
+    access.acquireShared();
+    access.acquireGlobal();
+    access.notePoll();
   }
 }
 
@@ -69,7 +69,7 @@ void runStore(Warp &warp, const Instruction &instruction) {
   for (unsigned lane : SetBits{access.lanes})
     access.store(actor, lane, reinterpret_cast<const std::byte *>(data[lane].data()));
   if (instruction.isStrong)
-    access.release();
+    access.releaseShared();
   if (access.global) {
     warp.program.activity.progressed = true;
     warp.lastStore = &instruction;

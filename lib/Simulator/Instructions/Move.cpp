@@ -33,6 +33,20 @@ bool decodeClock(Decoder &decoder, Type type) {
   return true;
 }
 
+/// A compiler makes an undefined value by reading a register of such a name that it never writes.
+bool decodeMarker(Decoder &decoder, Type type) {
+  std::string_view name = decoder.peek(1).name;
+  if (type != Type::B32 || (name != "%undefined_lane" && name != "%undefined_gather"))
+    return false;
+  decoder.destination(type);
+  decoder.next();
+  decoder.constantSource(0, type);
+  decoder.instruction.mode = name == "%undefined_gather";
+  decoder.instruction.spread = Spread::Marker;
+  decoder.instruction.run = lanewise([](uint32_t zero) { return zero; });
+  return decoder.assembly.module.marksUndefinedValues = true;
+}
+
 Type partOf(Decoder &decoder, Type whole, const Expression &vector) {
   size_t count = decoder.instruction.count = vector.parts.size();
   decoder.require((vector.parts.size() == 2 || vector.parts.size() == 4) && sizeOf(whole) >= count);
@@ -91,7 +105,7 @@ void decodeMove(Decoder &decoder) {
     instruction.run = [](Warp &warp, const Instruction &self) {
       warp.setPredicate(self.operands[0], warp.predicate(self.operands[1]));
     };
-  } else if (!decodeClock(decoder, type)) {
+  } else if (!decodeClock(decoder, type) && !decodeMarker(decoder, type)) {
     bool isNamed = decoder.peek(1).kind == Expression::Kind::Name;
     decoder.destinations(1, type);
     decoder.sources(1, type);

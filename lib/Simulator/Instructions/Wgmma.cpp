@@ -44,16 +44,18 @@ private:
   uint32_t lineBytes;
 };
 
-/// Reads the rows of A, or the columns of B, from `first` on.
-template <unsigned MaxWidth>
+/// Reads the rows of A, or the columns of B, from `first` on; or else their undefined bits.
+template <bool ReadsTwins = false, unsigned MaxWidth>
 void readPanel(Warp &warp, Operand operand, unsigned first, bool isTransposed,
                Panel<MaxWidth> &panel) {
   Descriptor descriptor(warp.get(operand, warp.firstLane()));
   Actor actor = warp.actor(Queue::Wgmmas);
-  auto readChunk = [&](unsigned line, unsigned byte) {
+  auto readChunk = [&](unsigned line, unsigned byte) -> const std::byte * {
     uint32_t offset =
         locateShared(warp, 0, Space::Shared, descriptor.addressOf(line, byte, isTransposed),
                      chunkBytes, chunkBytes);
+    if constexpr (ReadsTwins)
+      return warp.undefined->twinInShared(offset, chunkBytes);
     warp.program.trackSharedRead(warp, actor, offset, chunkBytes);
     return warp.program.shared.data() + offset;
   };
@@ -77,11 +79,47 @@ void readPanel(Warp &warp, Operand operand, unsigned first, bool isTransposed,
     }
 }
 
+/// For each eight rows of A or columns of B in shared memory, those with an undefined element.
+std::array<uint8_t, maxColumns / 8> findUndefinedLines(Warp &warp, Operand operand, unsigned first,
+                                                       unsigned count, bool isTransposed) {
+  std::array<uint8_t, maxColumns / 8> lines{};
+  if (!warp.program.undefinedMemory.isUsed)
+    return lines;
+  Panel<maxColumns> twins(count, maxWordsAlongK);
+  readPanel<true>(warp, operand, first, isTransposed, twins);
+  for (unsigned word = 0; word < maxWordsAlongK; ++word)
+    for (unsigned index = 0; index < count; ++index)
+      lines[index / 8] |= (twins.word(word, index) != 0) << index % 8;
+  return lines;
+}
+
+void spreadUndefined(Warp &warp, const Instruction &instruction) {
+  const Operand *source = instruction.sources().data();
+  std::array<uint8_t, maxColumns / 8> rows{};
+  if (instruction.mode & AInRegisters)
+    for (unsigned index = 0; index < 4; ++index)
+      rows[index % 2] |= warp.undefined->linesOf(*source++);
+  else
+    rows = findUndefinedLines(warp, *source++, warp.index % warpsPerGroup * rowsPerWarp,
+                              rowsPerWarp, instruction.mode & TransposesA);
+  auto columns =
+      findUndefinedLines(warp, *source++, 0, 8 * instruction.count, instruction.mode & TransposesB);
+  bool accumulates = warp.predicate(*source) >> warp.firstLane() & 1;
+  unsigned parts = registersPerPiece(instruction.type);
+  for (unsigned index = 0; Operand sum : instruction.destinations()) {
+    warp.undefined->setProduct(sum, accumulates ? sum : Operand(), index % parts,
+                               rows[index / parts % 2], columns[index / parts / 2]);
+    ++index;
+  }
+}
+
 void runWgmma(Warp &warp, const Instruction &instruction) {
   if (warp.threadOf(0) / 128 * 128 + 128 > warp.program.threadCount)
     warp.fault(FaultKind::DivergentBarrier, 0, "a wgmma needs a whole warpgroup of 128 threads");
   if (!warp.hasFencedWgmma)
     warp.fault(FaultKind::Race, 0, "no wgmma.fence comes before this warp's first wgmma");
+  if (warp.undefined)
+    spreadUndefined(warp, instruction);
 
   const Operand *source = instruction.sources().data();
   Panel<rowsPerWarp> a(rowsPerWarp, maxWordsAlongK);
@@ -152,6 +190,7 @@ void decodeProduct(Decoder &decoder) {
     instruction.mode |= decoder.immediate(1) ? TransposesB : 0;
   }
   instruction.holdsRegisters = decoder.assembly.module.hasWgmma = true;
+  instruction.spread = Spread::Own;
   instruction.run = vectorised<runWgmma>();
 }
 

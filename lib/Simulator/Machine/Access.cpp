@@ -117,12 +117,22 @@ Access::Access(Warp &warp, const Operand *address, Space space, unsigned size, I
   address[0].isWide() ? fill(warp.lanesOf<uint64_t>(address[0]))
                       : fill(warp.lanesOf<uint32_t>(address[0]));
 
+  bool isOnTwins = warp.undefined && warp.undefined->isOnTwins;
+  if (isOnTwins)
+    warp.undefined->checkAddress(address[0], space, intent, lanes);
   if (lanes && !locateTogether(space, intent))
     for (unsigned lane : SetBits{lanes})
       locateLane(lane, space, intent);
 
+  if (isOnTwins) {
+    warp.undefined->redirect(*this, intent);
+    shared = global = clipped = 0;
+    return;
+  }
   Program &program = warp.program;
-  if (program.options.globalRaces && program.global.mayBeWritten(warp.current->origin))
+  if (global && program.global.hasViews(warp.current->origin)) [[unlikely]]
+    checkViews(intent);
+  if (program.races && program.global.mayBeWritten(warp.current->origin))
     trackedGlobal = global & ~clipped;
   program.activity.readGlobal |= global != 0;
   warp.chargeSteps(std::popcount(lanes));
@@ -149,6 +159,7 @@ bool Access::locateTogether(Space space, Intent intent) {
     if (!buffer || !contains(*buffer, high, size) || (intent == Intent::Write && !buffer->writable))
       return false;
     global = lanes;
+    commonBuffer = buffer;
   } else {
     std::span<const std::byte> bytes = bytesOf(warp, 0, space);
     uint64_t first = space == Space::Shared ? sharedBase : 0;
@@ -175,9 +186,33 @@ void Access::locateLane(unsigned lane, Space space, Intent intent) {
   host[lane] = locate(warp, lane, space, addresses[lane], lengthOf(lane), intent);
   if (!host[lane]) {
     clipped |= 1U << lane;
-    spare[lane] = {};
-    host[lane] = spare[lane].data();
+    host[lane] = clearedSpare(lane);
     copyClipped(lane, Intent::Read);
+  }
+}
+
+const Buffer *Access::bufferOf(unsigned lane) const {
+  return commonBuffer ? commonBuffer
+         : clipped >> lane & 1
+             ? nullptr
+             : warp.program.global.find(warp.current->origin, addresses[lane], lengthOf(lane));
+}
+
+void Access::checkViews(Intent intent) {
+  Program &program = warp.program;
+  for (unsigned lane : SetBits{global & ~clipped}) {
+    std::optional<uint64_t> stray =
+        program.global.findOutsideViews(warp.current->origin, addresses[lane], lengthOf(lane));
+    if (!stray)
+      continue;
+    std::string what = nameAccess(intent, addresses[lane] + lengthOf(lane) - *stray) +
+                       program.global.describe(warp.current->origin, *stray) +
+                       ", but this is no element of the view that was passed";
+    if (!program.options.warnOutOfBounds)
+      warp.fault(FaultKind::OutOfBounds, lane, what);
+    program.warnings.try_emplace(warp.current->ptxLine,
+                                 warp.describe(FaultKind::OutOfBounds, lane, what));
+    return;
   }
 }
 
@@ -213,17 +248,30 @@ void Access::trackReads(Queue queue) const {
     if (shared >> lane & 1)
       warp.program.trackSharedRead(warp, actor, addresses[lane] - sharedBase, size);
     else
-      warp.program.trackGlobal(warp, actor, addresses[lane], lengthOf(lane), nullptr);
+      visitAs(actor).read(lane, addresses[lane], lengthOf(lane));
   }
 }
 
-uint64_t Access::genericAddress(unsigned lane) const {
-  return addresses[lane] + (shared >> lane & 1 ? windowOf(Space::Shared) : 0);
+void Access::beginUpdate(Actor &actor, unsigned lane) const {
+  actor.stamp.lanes = 1U << lane;
+  if (trackedGlobal >> lane & 1) {
+    visitAs(actor).hold(addresses[lane]);
+  } else if (shared >> lane & 1) {
+    warp.program.trackSharedRead(warp, actor, addresses[lane] - sharedBase, size);
+    warp.program.trackSharedWrite(warp, actor, addresses[lane] - sharedBase, size, host[lane]);
+  }
 }
 
-void Access::acquire() const {
-  for (unsigned lane : SetBits{shared | trackedGlobal}) {
-    auto released = warp.program.released.find(genericAddress(lane));
+void Access::endUpdate(unsigned lane, bool hasChanged) const {
+  if (visit && trackedGlobal >> lane & 1)
+    visit->update(lane, addresses[lane], size, hasChanged);
+  if (clipped >> lane & 1)
+    copyClipped(lane, Intent::Write);
+}
+
+void Access::acquireShared() const {
+  for (unsigned lane : SetBits{shared}) {
+    auto released = warp.program.released.find(addresses[lane]);
     if (released == warp.program.released.end())
       continue;
     if (warp.current->acquires)
@@ -234,13 +282,26 @@ void Access::acquire() const {
   }
 }
 
-void Access::release() const {
-  for (unsigned lane : SetBits{shared | trackedGlobal}) {
+void Access::releaseShared() const {
+  for (unsigned lane : SetBits{shared}) {
     if (warp.current->releases)
-      warp.timeline.release(warp.program.released[genericAddress(lane)]);
+      warp.timeline.release(warp.program.released[addresses[lane]]);
     else if (warp.fenced)
-      warp.timeline.join(warp.program.released[genericAddress(lane)], *warp.fenced);
+      warp.timeline.join(warp.program.released[addresses[lane]], *warp.fenced);
   }
+}
+
+void Access::acquireGlobal() const {
+  for (unsigned lane : SetBits{trackedGlobal})
+    visitAs(warp.actor(Queue::Threads)).acquire(addresses[lane], size);
+}
+
+void Access::notePoll() const {
+  warp.notePoll();
+  Activity &activity = warp.program.activity;
+  activity.polledGlobal |= global != 0;
+  for (unsigned lane : SetBits{global & ~clipped})
+    activity.watch(host[lane], size);
 }
 
 } // namespace nereid::sim

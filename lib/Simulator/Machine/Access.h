@@ -36,26 +36,33 @@ public:
   void trackReads(Queue queue) const;
   /// Checks for races and writes one lane's bytes.
   void store(Actor &actor, unsigned lane, const std::byte *data) const {
-    trackWrite(actor, lane, data);
-    copy(host[lane], data, size);
-    commit(lane);
-  }
-  void trackWrite(Actor &actor, unsigned lane, const std::byte *data) const {
-    actor.stamp.lanes = 1U << lane;
-    if (shared >> lane & 1)
+    if (trackedGlobal >> lane & 1)
+      return visitAs(actor).write(lane, addresses[lane], size, data);
+    if (shared >> lane & 1) {
+      actor.stamp.lanes = 1U << lane;
       warp.program.trackSharedWrite(warp, actor, addresses[lane] - sharedBase, size, data);
-    else if (trackedGlobal >> lane & 1)
-      warp.program.trackGlobal(warp, actor, addresses[lane], size, data);
-  }
-  /// Call it after writing through `host`.
-  void commit(unsigned lane) const {
+    }
+    copy(host[lane], data, size);
     if (clipped >> lane & 1) [[unlikely]]
       copyClipped(lane, Intent::Write);
   }
+  /// These surround an atomic's change through `host`.
+  void beginUpdate(Actor &actor, unsigned lane) const;
+  void endUpdate(unsigned lane, bool hasChanged) const;
 
-  /// Passes knowledge between the warps that synchronise through these addresses.
-  void acquire() const;
-  void release() const;
+  // These pass knowledge between the warps that synchronise through these addresses. A write to
+  // global memory does so by itself.
+  void acquireShared() const;
+  void releaseShared() const;
+  void acquireGlobal() const;
+
+  /// The warp may be waiting for these bytes to change.
+  void notePoll() const;
+
+  unsigned lengthOf(unsigned lane) const { return lengths ? lengths[lane] : size; }
+  /// Of a lane in `global`; null if it is out of bounds.
+  const Buffer *bufferOf(unsigned lane) const;
+  std::byte *clearedSpare(unsigned lane) { return (spare[lane] = {}).data(); }
 
   Warp &warp;
   const unsigned size;
@@ -77,10 +84,15 @@ private:
   bool locateTogether(Space space, Intent intent);
   void locateLane(unsigned lane, Space space, Intent intent);
   void copyClipped(unsigned lane, Intent intent) const;
-  unsigned lengthOf(unsigned lane) const { return lengths ? lengths[lane] : size; }
-  uint64_t genericAddress(unsigned lane) const;
+  void checkViews(Intent intent);
+  GlobalRaces::Visit &visitAs(const Actor &actor) const {
+    return visit ? *visit : visit.emplace(warp, actor);
+  }
 
   const uint32_t *lengths;
+  /// That of all lanes, if they have one.
+  const Buffer *commonBuffer = nullptr;
+  mutable std::optional<GlobalRaces::Visit> visit;
   LaneMask trackedGlobal = 0;
   /// Lanes that are out of bounds, with a warning, and work on `spare` instead.
   LaneMask clipped = 0;

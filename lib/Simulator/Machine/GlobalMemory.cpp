@@ -15,6 +15,19 @@ uint64_t distance(const Buffer &buffer, uint64_t address) {
                                 : address - std::min(address, buffer.begin + buffer.size);
 }
 
+/// How many bytes from `address` on are elements.
+uint64_t lengthInView(const Buffer &buffer, uint64_t address) {
+  if (!buffer.view)
+    return contains(buffer, address, 1) ? buffer.begin + buffer.size - address : 0;
+  uint64_t offset = address - buffer.view->begin;
+  for (auto [stride, length] : buffer.view->axes) {
+    if (offset / stride >= length)
+      return 0;
+    offset %= stride;
+  }
+  return buffer.view->runBytes - std::min(offset, buffer.view->runBytes);
+}
+
 /// Sorts, and joins those that overlap.
 void coalesce(std::vector<Buffer> &buffers) {
   std::ranges::sort(buffers, {}, &Buffer::begin);
@@ -59,6 +72,8 @@ GlobalMemory::GlobalMemory(const Module &module, const Launch &launch, Host &hos
       if (const Buffer *buffer = arguments[std::countr_zero(rest)])
         known.arguments.push_back(buffer);
     known.mayBeElsewhere = module.origins[origin].elsewhere || known.arguments.empty();
+    known.hasViews = std::ranges::any_of(
+        known.arguments, [](const Buffer *buffer) { return buffer->view.has_value(); });
   }
   for (size_t origin = 0; origin < candidates.size(); ++origin)
     if (module.isWritten[origin])
@@ -95,6 +110,24 @@ const Buffer *GlobalMemory::find(uint32_t origin, uint64_t address, uint64_t siz
       return &after[-1];
   }
   return nullptr;
+}
+
+std::optional<uint64_t> GlobalMemory::findOutsideViews(uint32_t origin, uint64_t address,
+                                                       uint64_t size) const {
+  uint64_t inside = 0;
+  bool isInStorage = false;
+  for (const Buffer *buffer : candidates[origin].arguments) {
+    isInStorage |= contains(*buffer, address, size);
+    inside = std::max(inside, lengthInView(*buffer, address));
+  }
+  return isInStorage && inside < size ? std::optional(address + inside) : std::nullopt;
+}
+
+std::string GlobalMemory::name(uint32_t origin) const {
+  std::string names;
+  for (const Buffer *buffer : candidates[origin].arguments)
+    names.append(names.empty() ? "`" : " or `").append(buffer->name).append("`");
+  return names.empty() ? "a tensor" : names;
 }
 
 const Buffer *GlobalMemory::nearest(uint32_t origin, uint64_t address) const {

@@ -26,6 +26,12 @@ public:
   /// False if the kernel only reads where addresses of this origin point, so that none can race.
   bool mayBeWritten(uint32_t origin) const { return candidates[origin].mayBeWritten; }
 
+  bool hasViews(uint32_t origin) const { return candidates[origin].hasViews; }
+  /// The first of these bytes that lies in an argument's storage, but in none of its elements.
+  std::optional<uint64_t> findOutsideViews(uint32_t origin, uint64_t address, uint64_t size) const;
+
+  /// Such as "`x`".
+  std::string name(uint32_t origin) const;
   /// Such as "offset 12 of `x`".
   std::string describe(uint32_t origin, uint64_t address) const;
 
@@ -34,6 +40,7 @@ private:
     std::vector<const Buffer *> arguments;
     bool mayBeElsewhere = false;
     bool mayBeWritten = false;
+    bool hasViews = false;
 
     bool overlaps(const Candidates &other) const;
   };

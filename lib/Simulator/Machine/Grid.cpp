@@ -49,15 +49,28 @@ struct Resident {
   std::unique_ptr<Program> program;
   unsigned pollingPauses = 0;
   Watch watch{};
+  std::array<Activity::Polled, 4> polled{};
 
   bool isWaiting() const { return watch.isStuck || pollingPauses > patience; }
+  /// It waits, and what it polls has not changed.
+  bool isAsleep() const {
+    return isWaiting() && std::ranges::all_of(polled, [](const Activity::Polled &bytes) {
+             return !bytes.address || bytes.now() == bytes.value;
+           });
+  }
 };
 
 class Grid {
 public:
   Grid(const Module &module, const Launch &launch, const Options &options, Host &host)
-      : context{module, launch, options, {module, launch, host}}, host(host),
-        total(uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2]),
+      : context{module,
+                launch,
+                options,
+                host,
+                {module, launch, host},
+                options.globalRaces || options.checks.races ? std::make_unique<AccessHistory>()
+                                                            : nullptr},
+        host(host), total(uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2]),
         capacity(residentPrograms(module, launch)),
         counters(options.profile ? module.locations.size() : 1) {}
 
@@ -108,7 +121,7 @@ private:
     DefaultFloatEnvironment environment;
     std::vector<Resident> residents;
     std::unique_ptr<Program> spare;
-    while (!isStopping) {
+    for (size_t turn = 0; !isStopping;) {
       if (std::ranges::all_of(residents, &Resident::isWaiting)) {
         if (!residents.empty())
           std::this_thread::yield();
@@ -123,9 +136,13 @@ private:
         if (residents.empty())
           return;
       }
+      // Sleepers run one a round, as they may poll more than is watched, or give up.
+      const Resident *woken = &residents[turn++ % residents.size()];
       for (Resident &resident : residents) {
         if (isStopping)
           return;
+        if (&resident != woken && resident.isAsleep())
+          continue;
         if (advance(resident))
           spare = std::move(resident.program);
         if (isLauncher)
@@ -184,6 +201,7 @@ private:
   bool isDeadlocked(Resident &resident) {
     Activity activity = std::exchange(resident.program->activity, {});
     resident.pollingPauses = activity.polledGlobal ? resident.pollingPauses + 1 : 0;
+    resident.polled = activity.polled;
     Resident::Watch &watch = resident.watch;
     bool repeats = false;
     if (!activity.progressed && !watch.isStuck && ++watch.pauses > patience) {
@@ -210,7 +228,7 @@ private:
   /// The launching thread's own duties.
   void keepHouse() {
     Time::time_point now = Time::now();
-    if (!hasStartedHelpers && now - startTime > soloTime)
+    if (!hasStartedHelpers && !context.module.hasBreakpoint && now - startTime > soloTime)
       startHelpers();
     if (now - lastPoll > pollInterval) {
       lastPoll = now;

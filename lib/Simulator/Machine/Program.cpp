@@ -2,14 +2,14 @@
 
 #include "Machine/Program.h"
 
+#include <utility>
+
 namespace nereid::sim {
 namespace {
 
 /// A program pauses after this much work, so that a launch can be stopped and others can run.
 constexpr uint64_t stepsPerPause = 1 << 19;
 constexpr unsigned turnsPerPause = 16;
-/// Global memory is shadowed in pieces of this size, as they are touched.
-constexpr uint64_t globalPageBytes = 256;
 
 } // namespace
 
@@ -24,13 +24,22 @@ Dim3 coordinatesOf(uint64_t index, const Dim3 &extent) {
 Program::Program(LaunchContext &context, std::span<Counters> counters)
     : module(context.module), launch(context.launch), options(context.options),
       global(context.global), counters(counters),
-      threadCount(launch.block[0] * launch.block[1] * launch.block[2]), random(options.seed),
+      threadCount(launch.block[0] * launch.block[1] * launch.block[2]), host(context.host),
+      random(options.seed),
       sharedShadow(module.dynamicSharedOffset + launch.dynamicSharedBytes, module.sharedGranule) {
   shared.resize(module.dynamicSharedOffset + launch.dynamicSharedBytes);
   local.resize(size_t{module.localBytes} * threadCount);
   warps.reserve(alignUp(threadCount, warpSize) / warpSize);
   for (unsigned warp = 0; warp * warpSize < threadCount; ++warp)
     warps.emplace_back(*this, warp);
+  if (context.history)
+    races = std::make_unique<GlobalRaces>(*context.history, *this);
+  if (warps[0].undefined)
+    for (auto [twin, bytes] : {std::pair(&undefinedMemory.shared, shared.bytes().size()),
+                               std::pair(&undefinedMemory.local, local.bytes().size())}) {
+      twin->bits.resize(bytes);
+      twin->causes.resize(bytes / UndefinedMemory::bytesPerCause + 1);
+    }
 }
 
 void Program::start(uint64_t programIndex) {
@@ -40,8 +49,13 @@ void Program::start(uint64_t programIndex) {
   std::ranges::fill(shared.bytes(), std::byte{0});
   std::ranges::fill(local.bytes(), std::byte{0});
   sharedShadow.clear();
-  globalShadows.clear();
-  latestShadow = {};
+  if (std::exchange(undefinedMemory.isUsed, false))
+    for (UndefinedMemory::Twin *twin : {&undefinedMemory.shared, &undefinedMemory.local}) {
+      std::ranges::fill(twin->bits.bytes(), std::byte{0});
+      std::ranges::fill(twin->causes, 0);
+    }
+  if (races)
+    races->start();
   barriers.clear();
   mbarriers.clear();
   released.clear();
@@ -194,35 +208,9 @@ void Program::reportBlockedWarps() const {
   throw std::logic_error("no warp is ready, yet none waits at a barrier");
 }
 
-Shadow &Program::shadowOf(uint64_t page) {
-  if (latestShadow.first == page)
-    return *latestShadow.second;
-  Shadow *&shadow = globalShadows[page];
-  if (!shadow) {
-    if (shadowPool.size() < globalShadows.size())
-      shadowPool.emplace_back(globalPageBytes, module.globalGranule);
-    shadow = &shadowPool[globalShadows.size() - 1];
-    shadow->clear();
-  }
-  latestShadow = {page, shadow};
-  return *shadow;
-}
-
-void Program::trackGlobal(Warp &warp, const Actor &actor, uint64_t address, uint32_t size,
-                          const std::byte *data) {
-  for (uint32_t done = 0; done < size;) {
-    uint32_t offset = (address + done) % globalPageBytes;
-    uint64_t page = address + done - offset;
-    uint32_t part = std::min<uint32_t>(size - done, globalPageBytes - offset);
-    Shadow &shadow = shadowOf(page);
-    Conflict conflict =
-        data ? shadow.write(actor, offset, part, std::bit_cast<const std::byte *>(address + done),
-                            data + done)
-             : shadow.read(actor, offset, part);
-    if (conflict.kind >= Conflict::Kind::WithWrite)
-      report(warp, actor, conflict, data != nullptr, page);
-    done += part;
-  }
+void Program::pauseForHost() {
+  host.print(std::exchange(output, {}));
+  host.pause(std::exchange(variables, {}));
 }
 
 uint64_t Program::fingerprint() const {

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "Checks/GlobalRaces.h"
 #include "Machine/GlobalMemory.h"
 #include "Machine/Warp.h"
 
@@ -57,6 +58,26 @@ struct Activity {
   bool readGlobal = false;
   /// Made a strong global access that changed nothing.
   bool polledGlobal = false;
+
+  /// A sample of the bytes that it polled, with their values then.
+  struct Polled {
+    const std::byte *address = nullptr;
+    uint32_t size = 0;
+    uint64_t value = 0;
+
+    uint64_t now() const {
+      uint64_t bits = 0;
+      std::memcpy(&bits, address, size);
+      return bits;
+    }
+  };
+  std::array<Polled, 4> polled{};
+
+  void watch(const std::byte *address, uint32_t size) {
+    Polled &slot = polled[std::bit_cast<uint64_t>(address) * 0x9e3779b97f4a7c15 >> 62];
+    slot = {address, std::min(size, 8U)};
+    slot.value = slot.now();
+  }
 };
 
 /// What the programs of a launch share.
@@ -64,7 +85,10 @@ struct LaunchContext {
   const Module &module;
   const Launch &launch;
   const Options options;
+  Host &host;
   GlobalMemory global;
+  /// Null unless races on global memory are checked.
+  std::unique_ptr<AccessHistory> history;
 };
 
 class Program {
@@ -81,6 +105,9 @@ public:
   /// For a program that runs round and round.
   KernelFault describeSpin() const;
 
+  /// At a breakpoint. All programs then run on the launching thread.
+  void pauseForHost();
+
   void arrive(Warp &warp, const Arrival &arrival);
   void noteExit(Warp &warp);
   void noteStoreBeforeExit(const Instruction &store, unsigned thread);
@@ -89,18 +116,17 @@ public:
 
   void trackSharedRead(Warp &warp, const Actor &actor, uint32_t offset, uint32_t size) {
     if (Conflict conflict = sharedShadow.read(actor, offset, size)) [[unlikely]]
-      report(warp, actor, conflict, false, std::nullopt);
+      reportShared(warp, actor, conflict, false);
   }
   /// Call it before the bytes are written.
   void trackSharedWrite(Warp &warp, const Actor &actor, uint32_t offset, uint32_t size,
                         const std::byte *data) {
     if (Conflict conflict = sharedShadow.write(actor, offset, size, shared.data() + offset, data))
         [[unlikely]]
-      report(warp, actor, conflict, true, std::nullopt);
+      reportShared(warp, actor, conflict, true);
   }
-  /// `data` is null for a read.
-  void trackGlobal(Warp &warp, const Actor &actor, uint64_t address, uint32_t size,
-                   const std::byte *data);
+  [[noreturn]] void reportGlobal(Warp &warp, unsigned lane, const Conflict &conflict, bool isWrite,
+                                 uint64_t address, uint64_t otherProgram) const;
 
   // Pieces of fault reports.
 
@@ -120,13 +146,15 @@ public:
   AlignedBytes shared;
   /// Each thread's frame in turn.
   AlignedBytes local;
+  UndefinedMemory undefinedMemory;
+  std::unique_ptr<GlobalRaces> races;
 
   /// By offset in shared memory.
   std::map<uint32_t, Mbarrier> mbarriers;
   unsigned mbarriersMade = 0;
   /// The time of the latest bulk copy to shared memory.
   uint32_t bulkCopyTime = 0;
-  /// What strong writes have released, by generic address.
+  /// What strong writes have released, by address in shared memory.
   std::unordered_map<uint64_t, Clock> released;
 
   Activity activity;
@@ -134,6 +162,8 @@ public:
   unsigned turnsSincePause = 0;
   /// For the launch to collect.
   std::string output;
+  /// What it has printed for its next breakpoint.
+  std::string variables;
   /// The first for each line of PTX.
   std::map<uint32_t, KernelFault> warnings;
 
@@ -151,13 +181,13 @@ private:
   };
 
   bool runRounds();
-  Shadow &shadowOf(uint64_t page);
   void releaseIfComplete(Barrier &barrier);
   void checkNobodySkipped(const Barrier &barrier);
   [[noreturn]] void reportBlockedWarps() const;
-  void report(Warp &warp, const Actor &actor, const Conflict &conflict, bool isWrite,
-              std::optional<uint64_t> globalPage);
+  void reportShared(Warp &warp, const Actor &actor, const Conflict &conflict, bool isWrite);
+  std::string nameEarlierAccess(const Conflict &conflict, LaneMask lanes) const;
 
+  Host &host;
   std::minstd_rand random;
   uint32_t liveWarps = 0;
   std::map<unsigned, Barrier> barriers;
@@ -169,10 +199,6 @@ private:
   std::pair<const Instruction *, const Instruction *> harmlessExit;
 
   Shadow sharedShadow;
-  /// By page. They are taken in order from `shadowPool`, which outlasts each program.
-  std::unordered_map<uint64_t, Shadow *> globalShadows;
-  std::deque<Shadow> shadowPool;
-  std::pair<uint64_t, Shadow *> latestShadow;
   /// A read of unwritten bytes. It waits for the next barrier, since a write that has yet to run
   /// would show it to be a race.
   std::optional<KernelFault> unwrittenRead;

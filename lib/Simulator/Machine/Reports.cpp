@@ -25,8 +25,10 @@ std::string_view nameAsynchronousWork(const Conflict &conflict) {
 } // namespace
 
 std::string_view toString(FaultKind kind) {
-  constexpr std::string_view names[] = {"out-of-bounds",     "misaligned", "uninitialized", "race",
-                                        "divergent-barrier", "deadlock",   "assert"};
+  constexpr std::string_view names[] = {"out-of-bounds", "misaligned",        "uninitialized",
+                                        "race",          "divergent-barrier", "deadlock",
+                                        "assert",        "undefined",         "division-by-zero",
+                                        "gather",        "overflow",          "false-hint"};
   return names[static_cast<size_t>(kind)];
 }
 
@@ -65,35 +67,53 @@ void Warp::fault(FaultKind kind, unsigned lane, const std::string &what) const {
   throw describe(kind, lane, what);
 }
 
-void Program::report(Warp &warp, const Actor &actor, const Conflict &conflict, bool isWrite,
-                     std::optional<uint64_t> globalPage) {
-  if (conflict.kind == Conflict::Kind::Unwritten && unwrittenRead)
-    return;
-  unsigned lane = actor.stamp.lanes ? std::countr_zero(actor.stamp.lanes) : 0;
-  std::string what =
-      (isWrite ? "a write of " : "a read of ") +
-      (globalPage ? global.describe(warp.current->origin, *globalPage + conflict.offset) + ","
-                  : "byte " + std::to_string(conflict.offset) + " of shared memory");
-  if (conflict.kind == Conflict::Kind::Unwritten) {
-    unwrittenRead =
-        warp.describe(FaultKind::Uninitialized, lane, what + ", which nothing has written");
-    return;
-  }
-
-  LaneMask others =
-      conflict.earlier->lanes & (conflict.warp == warp.index ? ~actor.stamp.lanes : allLanes);
+/// Names one of the earlier access's lanes that is not among `lanes`, if there is any.
+std::string Program::nameEarlierAccess(const Conflict &conflict, LaneMask lanes) const {
+  LaneMask others = conflict.earlier->lanes & ~lanes;
   LaneMask named = others ? others : conflict.earlier->lanes;
   std::string thread = nameThread(conflict.warp * warpSize + (named ? std::countr_zero(named) : 0));
   std::string place = " at " + nameLine(module.code[conflict.earlier->instruction]);
   std::string use = conflict.kind == Conflict::Kind::WithRead ? "read" : "write";
   std::string_view work = nameAsynchronousWork(conflict);
   if (conflict.kind == Conflict::Kind::Unfenced)
-    what += " has no fence.proxy.async between it and the write by " + thread + place;
-  else if (work.empty())
-    what += " has no barrier between it and a " + use + " by " + thread + place;
+    return " has no fence.proxy.async between it and the write by " + thread + place;
+  if (work.empty())
+    return " has no barrier between it and a " + use + " by " + thread + place;
+  return " does not wait for the " + use + " by " + std::string(work) + " that " + thread +
+         " started" + place;
+}
+
+void Program::reportShared(Warp &warp, const Actor &actor, const Conflict &conflict, bool isWrite) {
+  if (conflict.kind == Conflict::Kind::Unwritten && unwrittenRead)
+    return;
+  unsigned lane = actor.stamp.lanes ? std::countr_zero(actor.stamp.lanes) : 0;
+  std::string what = (isWrite ? "a write of byte " : "a read of byte ") +
+                     std::to_string(conflict.offset) + " of shared memory";
+  if (conflict.kind != Conflict::Kind::Unwritten)
+    warp.fault(
+        FaultKind::Race, lane,
+        what + nameEarlierAccess(conflict, conflict.warp == warp.index ? actor.stamp.lanes : 0));
+  unwrittenRead =
+      warp.describe(FaultKind::Uninitialized, lane, what + ", which nothing has written");
+}
+
+void Program::reportGlobal(Warp &warp, unsigned lane, const Conflict &conflict, bool isWrite,
+                           uint64_t address, uint64_t otherProgram) const {
+  std::string what = (isWrite ? "a write of " : "a read of ") +
+                     global.describe(warp.current->origin, address) + ",";
+  const Instruction &earlier = module.code[conflict.earlier->instruction];
+  bool isWithWrite = conflict.kind == Conflict::Kind::WithWrite;
+  SourceLine line = module.userLine(warp.current->location);
+  if (otherProgram != index)
+    what += std::string(" has no release and acquire between it and a ") +
+            (isWithWrite ? "write" : "read") + " by program " +
+            toString(coordinatesOf(otherProgram, launch.grid)) + " at " + nameLine(earlier);
+  else if (isWrite && isWithWrite && nameAsynchronousWork(conflict).empty() && line.line &&
+           module.userLine(earlier.location).line == line.line)
+    what += " is one of two with different values that go there, in no order, from the store at " +
+            nameLine(earlier);
   else
-    what += " does not wait for the " + use + " by " + std::string(work) + " that " + thread +
-            " started" + place;
+    what += nameEarlierAccess(conflict, 0);
   warp.fault(FaultKind::Race, lane, what);
 }
 

@@ -19,7 +19,10 @@ void blend(void *into, const void *from, LaneMask mask) {
 
 Warp::Warp(Program &program, unsigned index)
     : program(program), module(program.module), index(index) {
-  registers.resize(module.registerBytes);
+  const Checks &checks = program.options.checks;
+  if (checks.undefined || checks.division || module.marksUndefinedValues)
+    undefined = std::make_unique<Undefined>(*this);
+  registers.resize(undefined ? Undefined::registerBytes(module) : module.registerBytes);
   bases = {registers.data(), module.constants.data()};
 }
 
@@ -33,6 +36,8 @@ void Warp::start() {
   live = lanes = lowBits(std::min(warpSize, program.threadCount - threadOf(0)));
   parked.clear();
   timeline.reset(index, program.warps.size());
+  if (undefined)
+    undefined->start();
   fenced.reset();
   observed.reset();
   hasFencedWgmma = hasPolled = false;
@@ -80,7 +85,10 @@ void Warp::writeActive(Operand operand, const void *values) {
   (operand.isWide() ? blend<uint64_t> : blend<uint32_t>)(registerAt<void>(operand), values, active);
 }
 
-void Warp::run() {
+void Warp::run() { undefined ? runSteps<true>() : runSteps<false>(); }
+
+template <bool FollowsUndefined>
+void Warp::runSteps() {
   Counters *table = program.counters.data();
   uint32_t locationMask = program.counters.size() > 1 ? ~0U : 0;
   steps = 0;
@@ -97,11 +105,14 @@ void Warp::run() {
     counters = table + (instruction.location & locationMask);
     ++counters->instructions;
     ++steps;
-    if (!active)
+    if (!FollowsUndefined && !active)
       continue;
-    if (instruction.checksRegisters) [[unlikely]]
+    if (instruction.checksRegisters && active) [[unlikely]]
       checkHeldRegisters(instruction);
-    instruction.run(*this, instruction);
+    if constexpr (FollowsUndefined)
+      undefined->run(lanes);
+    else
+      instruction.run(*this, instruction);
   }
   program.stepsSincePause += steps;
 }

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "Machine/Shadow.h"
-#include "Module.h"
+#include "Checks/Shadow.h"
+#include "Checks/Undefined.h"
 
 #include <cstring>
 
@@ -107,6 +107,9 @@ public:
   /// Those of the current instruction's source line.
   Counters *counters = nullptr;
 
+  /// Null unless undefined values are followed.
+  std::unique_ptr<Undefined> undefined;
+
   Timeline timeline;
   /// What strong writes release after a fence, and what strong reads leave for one to acquire.
   std::optional<Clock> fenced, observed;
@@ -129,6 +132,8 @@ private:
     bool isAccumulator = false;
   };
 
+  template <bool FollowsUndefined>
+  void runSteps();
   void writeActive(Operand operand, const void *values);
   uint32_t specialValue(const Special &special, unsigned lane) const;
   bool reconverge();

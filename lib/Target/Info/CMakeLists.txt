@@ -1,1 +1,1 @@
-nereid_library(NereidTargetInfo SOURCES Info.cpp)
+nereid_library(NereidTargetInfo SOURCES Cards.cpp Info.cpp)

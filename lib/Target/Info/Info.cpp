@@ -18,28 +18,21 @@ constexpr InstructionSet kAda       {true,  false, false,   false,  false, false
 constexpr InstructionSet kHopper    {true,  true,  true,    true,   true,  true};
 constexpr InstructionSet kBlackwell {true,  true,  true,    true,   false, true};
 
-constexpr Card kA100    {"A100",     108, 1410,  1593, 5120};
-constexpr Card kRtx3090 {"RTX 3090",  82, 1695,  9751,  384};
-constexpr Card kRtx4090 {"RTX 4090", 128, 2520, 10501,  384};
-constexpr Card kH100    {"H100",     132, 1980,  2619, 5120};
-constexpr Card kB200    {"B200",     148, 1965,  3996, 7680};
-constexpr Card kRtx5090 {"RTX 5090", 170, 2407, 14001,  512};
-
 constexpr std::array<TargetInfo, 10> kTargets = {{
   //           sm   PTX for, from  shared/SM   threads programs
-  {kAmpere,    80,  80,      70,   164 * kKiB, 2048,   32,      {2048, 128, 512}, kA100},
-  {kAmpere,    86,  86,      71,   100 * kKiB, 1536,   16,      {1024, 256, 256}, kRtx3090},
-  {kAmpere,    87,  80,      70,   164 * kKiB, 1536,   16,      {2048, 256, 512}, kA100},
-  {kAda,       89,  89,      78,   100 * kKiB, 1536,   24,      {1024, 256, 256}, kRtx4090},
-  {kHopper,    90,  90,      80,   228 * kKiB, 2048,   32,      {4096, 256, 512}, kH100},
-  {kBlackwell, 100, 100,     86,   228 * kKiB, 2048,   32,      {8192, 256, 512}, kB200},
-  {kBlackwell, 103, 103,     88,   228 * kKiB, 2048,   32,      {8192, 256, 512}, kB200},
-  {kBlackwell, 110, 110,     90,   228 * kKiB, 1536,   24,      {8192, 256, 512}, kB200},
-  {kBlackwell, 120, 120,     87,   100 * kKiB, 1536,   24,      {1024, 256, 256}, kRtx5090},
-  {kBlackwell, 121, 121,     88,   100 * kKiB, 1536,   24,      {1024, 256, 256}, kRtx5090},
+  {kAmpere,    80,  80,      70,   164 * kKiB, 2048,   32,      {2048, 128, 512}},
+  {kAmpere,    86,  86,      71,   100 * kKiB, 1536,   16,      {1024, 256, 256}},
+  {kAmpere,    87,  80,      70,   164 * kKiB, 1536,   16,      {2048, 256, 512}},
+  {kAda,       89,  89,      78,   100 * kKiB, 1536,   24,      {1024, 256, 256}},
+  {kHopper,    90,  90,      80,   228 * kKiB, 2048,   32,      {4096, 256, 512}},
+  {kBlackwell, 100, 100,     86,   228 * kKiB, 2048,   32,      {8192, 256, 512}},
+  {kBlackwell, 103, 103,     88,   228 * kKiB, 2048,   32,      {8192, 256, 512}},
+  {kBlackwell, 110, 110,     90,   228 * kKiB, 1536,   24,      {8192, 256, 512}},
+  {kBlackwell, 120, 120,     87,   100 * kKiB, 1536,   24,      {1024, 256, 256}},
+  {kBlackwell, 121, 121,     88,   100 * kKiB, 1536,   24,      {1024, 256, 256}},
 }};
 constexpr TargetInfo kUnknownTarget =
-  {kAmpere,    0,   80,      70,   100 * kKiB, 1536,   16,      {4096, 256, 512}, kA100};
+  {kAmpere,    0,   80,      70,   100 * kKiB, 1536,   16,      {4096, 256, 512}};
 // clang-format on
 
 unsigned roundUp(unsigned value, unsigned granule) {

@@ -12,3 +12,9 @@ nereid_python_module(libruntime
   LINK
     NereidRuntime
     NereidTargetInfo)
+
+# It is named and packaged as a module, but only ever loaded as a library.
+Python_add_library(libabsentdriver MODULE WITH_SOABI AbsentDriver.cpp)
+target_link_options(libabsentdriver PRIVATE LINKER:-soname,libcuda.so.1)
+set_target_properties(libabsentdriver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${NEREID_PACKAGE_DIR}/_C)
+add_dependencies(libruntime libabsentdriver)

@@ -6,6 +6,7 @@
 #include "Simulator.h"
 #include "triton/Runtime/CudaDevice.h"
 #include "triton/Runtime/SimulatorDevice.h"
+#include "triton/Target/Cards.h"
 #include "triton/Target/Info.h"
 
 #include <sys/mman.h>
@@ -64,7 +65,9 @@ static void defineGpus(py::module_ &module) {
       .def_readonly("multiprocessors", &nereid::Card::multiprocessors)
       .def_readonly("clock_mhz", &nereid::Card::clockMHz)
       .def_readonly("memory_clock_mhz", &nereid::Card::memoryClockMHz)
-      .def_readonly("memory_bus_bits", &nereid::Card::memoryBusBits);
+      .def_readonly("memory_bus_bits", &nereid::Card::memoryBusBits)
+      .def_readonly("memory_gib", &nereid::Card::memoryGiB)
+      .def_readonly("l2_mib", &nereid::Card::l2MiB);
   py::class_<nereid::Rates>(module, "Rates")
       .def_readonly("fp16_on_tensor_cores", &nereid::Rates::fp16OnTensorCores)
       .def_readonly("fp32", &nereid::Rates::fp32)
@@ -73,7 +76,8 @@ static void defineGpus(py::module_ &module) {
       .def_readonly("ptx_capability", &TargetInfo::ptxCapability)
       .def_readonly("threads", &TargetInfo::threadsPerSM)
       .def_readonly("rates", &TargetInfo::rates)
-      .def_readonly("card", &TargetInfo::card)
+      .def_property_readonly(
+          "card", [](const TargetInfo &gpu) { return nereid::Card::standingFor(gpu.capability); })
       .def_property_readonly("has_tma", [](const TargetInfo &gpu) { return gpu.hasTma; })
       .def_property_readonly("has_wgmma", [](const TargetInfo &gpu) { return gpu.hasWgmma; })
       .def_property_readonly("max_shared_bytes", &TargetInfo::maxSharedBytes)

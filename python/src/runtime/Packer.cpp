@@ -1,5 +1,7 @@
 #include "Packer.h"
 
+#include "Simulator.h"
+
 #include <algorithm>
 #include <string_view>
 #include <utility>
@@ -162,11 +164,8 @@ uint64_t Packer::pointerTo(const Slot &slot, py::handle value) {
   if (!checksAccesses) // An empty tensor has no memory, wherever it is.
     return address == 0 || facts.device == ordinal ? address : reachFromGpu(slot, facts);
 
-  if (py::object storage = Support::get().storageOf(slot.name, value); !storage.is_none()) {
-    auto [begin, size, elementSize, writable] =
-        storage.cast<std::tuple<uint64_t, uint64_t, uint32_t, bool>>();
-    buffers.push_back({slot.name, begin, size, address, elementSize, writable});
-  }
+  if (py::object storage = Support::get().storageOf(slot.name, value); !storage.is_none())
+    buffers.push_back(toBuffer(slot.name, address, storage));
   return address;
 }
 

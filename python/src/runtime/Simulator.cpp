@@ -10,9 +10,6 @@ using namespace pybind11::literals;
 namespace nereid::python {
 namespace {
 
-/// Name, first address, size, the pointer passed, element size, and whether it is writable.
-using BufferFields = std::tuple<std::string, uint64_t, uint64_t, uint64_t, uint32_t, bool>;
-
 py::object hostFunction(const char *name) {
   return py::module_::import("triton.sim.host").attr(name);
 }
@@ -46,20 +43,19 @@ public:
   sim::Options options() override {
     py::gil_scoped_acquire gil = takeGil();
     sim::Options options;
-    std::tie(options.warnOutOfBounds, options.globalRaces, options.profile, options.seed,
+    std::tie(options.warnOutOfBounds, options.globalRaces, options.checks.races,
+             options.checks.undefined, options.checks.division, options.profile, options.seed,
              options.threads) =
-        hostFunction("options")().cast<std::tuple<bool, bool, bool, uint64_t, unsigned>>();
+        hostFunction("options")()
+            .cast<std::tuple<bool, bool, bool, bool, bool, bool, uint64_t, unsigned>>();
     return options;
   }
 
   std::vector<sim::Buffer> allocations(bool thorough) override {
     py::gil_scoped_acquire gil = takeGil();
     std::vector<sim::Buffer> buffers;
-    for (py::handle storage : hostFunction("allocations")(thorough)) {
-      auto [begin, size, elementSize, writable] =
-          storage.cast<std::tuple<uint64_t, uint64_t, uint32_t, bool>>();
-      buffers.push_back({{}, begin, size, begin, elementSize, writable});
-    }
+    for (py::handle storage : hostFunction("allocations")(thorough))
+      buffers.push_back(toBuffer({}, storage.attr("begin").cast<uint64_t>(), storage));
     return buffers;
   }
 
@@ -72,6 +68,11 @@ public:
   void print(std::string_view text) override {
     py::gil_scoped_acquire gil = takeGil();
     py::print(decode(text), "end"_a = "", "flush"_a = true);
+  }
+
+  void pause(std::string_view variables) override {
+    py::gil_scoped_acquire gil = takeGil();
+    hostFunction("pause")(decode(variables));
   }
 
   void warn(const sim::KernelFault &fault) override {
@@ -104,11 +105,11 @@ py::list describeParameters(const sim::Kernel &kernel) {
 
 py::tuple launch(const sim::Kernel &kernel, sim::Dim3 grid, sim::Dim3 block, uint32_t sharedBytes,
                  bool cooperative, std::string_view parameters,
-                 const std::vector<BufferFields> &fields) {
+                 const std::vector<std::tuple<std::string, uint64_t, py::object>> &fields) {
   std::vector<sim::Buffer> buffers;
   buffers.reserve(fields.size());
-  for (const auto &[name, begin, size, pointer, elementSize, writable] : fields)
-    buffers.push_back({name, begin, size, pointer, elementSize, writable});
+  for (const auto &[name, pointer, storage] : fields)
+    buffers.push_back(toBuffer(name, pointer, storage));
   sim::Report report;
   {
     py::gil_scoped_release unlocked;
@@ -139,6 +140,17 @@ void raise(const py::object &error) {
 
 } // namespace
 
+sim::Buffer toBuffer(std::string_view name, uint64_t pointer, py::handle storage) {
+  using ViewFields = std::tuple<uint64_t, uint64_t, decltype(sim::View::axes)>;
+  auto [begin, size, elementSize, writable, isFloat, view] =
+      storage
+          .cast<std::tuple<uint64_t, uint64_t, uint32_t, bool, bool, std::optional<ViewFields>>>();
+  sim::Buffer buffer{name, begin, size, pointer, elementSize, writable, isFloat};
+  if (view)
+    buffer.view = std::make_from_tuple<sim::View>(std::move(*view));
+  return buffer;
+}
+
 sim::Host &simulatorHost() {
   static PythonHost host;
   return host;
@@ -155,6 +167,7 @@ void initSimulator(py::module_ module) {
     }
   });
 
+  module.attr("UNWRITTEN_PATTERN") = sim::unwrittenPattern;
   py::class_<sim::Kernel>(module, "Kernel")
       .def(py::init<std::string_view, std::string_view>(), "ptx"_a, "entry"_a,
            py::call_guard<py::gil_scoped_release>())

@@ -39,6 +39,8 @@ class Card:
     clock_mhz: int
     memory_clock_mhz: int
     memory_bus_bits: int
+    memory_gib: int
+    l2_mib: int
 
 class Rates:
     fp16_on_tensor_cores: int
@@ -65,6 +67,7 @@ class sim:
 
         def __init__(self, ptx: str, entry: str) -> None: ...
 
+    UNWRITTEN_PATTERN: int
     encode_tensor_map: Callable[..., bytes]
 
 current_launch_context: Callable[[], Any]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from .. import knobs
 from .memory import address_of, array_interface
 from .type_names import element_size
 from .wrappers import TensorWrapper
@@ -16,6 +17,14 @@ def producer_stream(tensor: object) -> int | None:
     return None if hasattr(tensor, "data_ptr") else (array_interface(tensor) or {}).get("stream")
 
 
+class View(NamedTuple):
+    """Runs of bytes from `begin` on, which repeat along axes of a stride and a length, the greatest stride first."""
+
+    begin: int
+    run_bytes: int
+    axes: tuple[tuple[int, int], ...]
+
+
 class Storage(NamedTuple):
     """The whole allocation that a tensor views."""
 
@@ -23,6 +32,9 @@ class Storage(NamedTuple):
     size: int
     element_size: int
     writable: bool
+    is_float: bool = False
+    #: Where the `views` check is on and the tensor has only a part of the allocation.
+    view: View | None = None
 
 
 def _array_extent(interface: dict[str, Any]) -> tuple[int, int]:
@@ -58,7 +70,7 @@ def host_storage(tensor: Any) -> Storage | None:
         if tensor.device.type != "cpu":
             raise ValueError(f"is on {tensor.device}, but the simulator takes tensors on the CPU or a GPU")
         whole = tensor.untyped_storage()
-        return Storage(whole.data_ptr(), whole.nbytes(), tensor.element_size(), True)
+        return Storage(whole.data_ptr(), whole.nbytes(), tensor.element_size(), True, tensor.dtype.is_floating_point)
     if hasattr(tensor, "__cuda_array_interface__"):
         raise ValueError("is on a GPU, from where the simulator copies only PyTorch's tensors")
     if (interface := array_interface(tensor)) is None:
@@ -67,4 +79,38 @@ def host_storage(tensor: Any) -> Storage | None:
     while (tensor := getattr(tensor, "base", None)) is not None:
         if (outer := array_interface(tensor)) is not None:
             begin, size = _array_extent(outer)
-    return Storage(begin, size, int(interface["typestr"][2:]), not interface["data"][1])
+    return Storage(begin, size, int(interface["typestr"][2:]), not interface["data"][1], interface["typestr"][1] == "f")
+
+
+def _view_of(tensor: Any) -> View | None:
+    if isinstance(tensor, TensorWrapper):
+        return _view_of(tensor.base)
+    if hasattr(tensor, "untyped_storage"):
+        run, shape = tensor.element_size(), tensor.shape
+        strides = [stride * run for stride in tensor.stride()]
+    elif (interface := array_interface(tensor)) is not None:
+        run, shape, strides = int(interface["typestr"][2:]), interface["shape"], interface.get("strides") or []
+        if not strides:
+            return View(*_array_extent(interface), ())
+    else:
+        return None
+    if 0 in shape:
+        return View(address_of(tensor), 0, ())
+    begin = address_of(tensor) + sum(min(stride, 0) * (size - 1) for stride, size in zip(strides, shape, strict=True))
+    axes: list[tuple[int, int]] = []
+    reach = run
+    for stride, size in sorted(zip(map(abs, strides), shape, strict=True)):
+        if size > 1 and stride >= reach + (not axes):
+            axes.insert(0, (stride, size))
+        elif size > 1 and stride:  # It continues the run, or overlaps; gaps that it covers count as elements.
+            run, axes = reach + stride * (size - 1), []
+        reach += stride * (size - 1)
+    return View(begin, run, tuple(axes))
+
+
+def argument_storage(tensor: object) -> Storage | None:
+    """What the simulator lets a kernel touch through this argument."""
+    storage = host_storage(tensor)
+    if storage and "views" in knobs.simulator.enabled_checks and (view := _view_of(tensor)):
+        return storage if view == (storage.begin, storage.size, ()) else storage._replace(view=view)
+    return storage

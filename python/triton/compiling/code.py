@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from . import native
@@ -17,17 +17,20 @@ class AsmDict(Mapping[str, Any]):
     deterministic, so they are made from the TTIR when they are first asked for.
     """
 
-    def __init__(self, code: dict[str, Any], settings: dict[str, Any]) -> None:
+    def __init__(self, code: dict[str, Any], settings: dict[str, Any], assemble: Callable[[], bytes] = bytes) -> None:
+        self._assemble = assemble
         self._code = code
         self._settings = settings
 
     def __getitem__(self, stage: str) -> Any:
-        if stage not in self._code:
+        if not self._code.get(stage):
             if stage in ("ttgir", "llir"):
                 texts = native.lower(native.parse_ttir(self._code["ttir"], "ttir"), self._settings, texts=True)
                 self._code |= {"ttgir": texts["ttgir"], "llir": texts["llir"]}
+            elif stage == "cubin":
+                self._code["cubin"] = self._assemble()
             elif stage == "sass":
-                self._code["sass"] = disassemble(self._code["cubin"])
+                self._code["sass"] = disassemble(self["cubin"])
         return self._code[stage]
 
     def __contains__(self, stage: object) -> bool:

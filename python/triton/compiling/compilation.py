@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import time
 from collections.abc import Container, Mapping
@@ -12,6 +13,7 @@ from ..cache import store
 from ..cache.fingerprint import file_fingerprint, triton_key
 from ..cache.managers import get_dump_manager, get_override_manager
 from ..devices.active import driver
+from ..devices.libcuda import uses_gpu
 from ..language import constexpr
 from ..source.dependencies import digest
 from ..targets import ptxas
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from ..targets.options import CUDAOptions
 
 _OVERRIDABLE = (".ttir", ".ptx")
+#: The simulator makes these checks on any PTX.
+_NATIVE_CHECKS = {"views", "division"}
 
 
 def make_backend(target: GPUTarget) -> CUDABackend:
@@ -74,7 +78,11 @@ class Compilation:
             if name in OPTION_NAMES
         }
         backend = make_backend(target)
-        self.options = backend.parse_options(self.given_options)
+        checks, skips_ptxas = knobs.simulator.enabled_checks - _NATIVE_CHECKS, not knobs.simulator.ptxas
+        if (checks or skips_ptxas) and target.backend != "cpu" and uses_gpu():
+            checks, skips_ptxas = frozenset(), False
+        self.options = backend.parse_options(self.given_options | {"simulator_checks": sorted(checks)})
+        self._skips_ptxas = skips_ptxas
         self._settings = native.settings(self.options)
         self._flags = ptxas.command_flags(ptxas_architecture(backend.capability, self.options.capability), self.options)
         self._is_fresh = knobs.compilation.always_compile or self._prints_passes()
@@ -83,6 +91,8 @@ class Compilation:
         for self._source_key in self.identity.keys(not self._is_fresh) if self.identity else [source.hash()]:  # noqa: B020
             self.override = self._find_override()
             parts = [_key_text(self._source_key, backend, self.options), *self._flags]
+            if skips_ptxas:
+                parts.append("not assembled")
             if self.override:
                 parts.append(file_fingerprint(self.override))
             #: Covers all that decides the kernel's bytes.
@@ -139,7 +149,7 @@ class Compilation:
 
     def _build(self, clock: _Stopwatch) -> store.Entry:
         source = IRSource(self.override) if self.override and self.override.endswith(".ttir") else self.source
-        with ptxas.Assembler(self._flags) as assembler:
+        with contextlib.nullcontext() if self._skips_ptxas else ptxas.Assembler(self._flags) as assembler:
             if self.identity and source is self.source:
                 module = self.identity.module()
             else:
@@ -151,15 +161,19 @@ class Compilation:
             if self.override and self.override.endswith(".ptx"):
                 with open(self.override, "rb") as file:
                     ptx = file.read()
-            assembly = assembler.assemble(ptx, result["name"])
+            assembly = assembler.assemble(ptx, result["name"]) if assembler else None
         clock.lap("cubin")
         metadata = vars(self.options) | {name: result[name] for name in ("name", "shared", "parameters")}
         metadata |= metadata_for_pytorch(result["parameters"])
         metadata["shared"] = max(result["shared"], self.options.min_shared_mem or 0)
         metadata["num_ctas"] = 1  # What is launched, whatever the hint was.
-        metadata |= {"n_regs": assembly.registers, "n_spills": assembly.spills}
+        if assembly:
+            metadata |= {"n_regs": assembly.registers, "n_spills": assembly.spills}
+        else:
+            metadata["ptxas_flags"] = self._flags
         metadata |= {"target": vars(self.target), "compiler_settings": self._settings}
-        return store.Entry(metadata, {"ttir": result["ttir"].encode(), "ptx": ptx, "cubin": assembly.cubin})
+        cubin = assembly.cubin if assembly else b""
+        return store.Entry(metadata, {"ttir": result["ttir"].encode(), "ptx": ptx, "cubin": cubin})
 
 
 class _Stopwatch:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import json
+import re
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -16,7 +18,7 @@ from ..devices.simulator import TorchCpuDriver
 from ..errors import OutOfResources
 from ..targets.architectures import gpu
 from ..targets.backend import GPUTarget
-from ..targets.ptxas import save_ptx
+from ..targets.ptxas import Assembler, save_ptx
 from ..targets.toolkit import advice_on_ptxas
 from .code import AsmDict
 from .manifest import scratch_of
@@ -72,19 +74,34 @@ class CompiledKernel:
         self.src = src
         self.metadata = metadata = KernelMetadata(**fields | {"hash": hash, "target": GPUTarget(**fields["target"])})
         self.packed_metadata = metadata.num_warps, metadata.num_ctas, metadata.shared
-        code = {stage: data if stage == "cubin" else data.decode() for stage, data in entry.files.items()}
-        self.asm = AsmDict(code, settings)
+        code: dict[str, Any] = {
+            stage: data if stage == "cubin" else data.decode() for stage, data in entry.files.items()
+        }
+        self.asm = AsmDict(code, settings, functools.partial(_assemble, code["ptx"], metadata))
         #: The paths of its files in the cache, by their names.
         self.metadata_group = metadata_group
         self.name: str = metadata.name
         self.hash = hash
-        self.kernel: bytes = self.asm["cubin"]
-        self.n_regs: int = metadata.n_regs
-        self.n_spills: int = metadata.n_spills
+        if code["cubin"]:
+            self.kernel, self.n_regs, self.n_spills = code["cubin"], metadata.n_regs, metadata.n_spills
         #: The function and its launcher on each device.
         self.module: dict[libruntime.Device, tuple[libruntime.Function, Callable[..., None]]] | None = None
         #: The `CUfunction` on the device where it was last loaded.
         self.function: int | None = None
+
+    # A kernel for the simulator may have been compiled without `ptxas`, which runs when one of these is read.
+
+    @functools.cached_property
+    def kernel(self) -> bytes:
+        return self.asm["cubin"]
+
+    @functools.cached_property
+    def n_regs(self) -> int:
+        return self.kernel and self.metadata.n_regs  # type: ignore[return-value]
+
+    @functools.cached_property
+    def n_spills(self) -> int:
+        return self.kernel and self.metadata.n_spills  # type: ignore[return-value]
 
     def _context(self) -> LaunchContext:
         return LaunchContext(TorchCpuDriver.shared()) if self.metadata.target.backend == "cpu" else current_context()
@@ -128,18 +145,29 @@ class CompiledKernel:
         if self.metadata.shared > limits["max_shared_mem"]:
             raise OutOfResources(self.metadata.shared, limits["max_shared_mem"], "shared memory")
         # A warp's registers are allocated in units of 256.
-        registers_per_warp = -(-max(self.n_regs, 1) * 32 // 256) * 256
+        registers_per_warp = -(-getattr(self.metadata, "n_regs", 1) * 32 // 256) * 256
         if self.metadata.num_warps * registers_per_warp > limits["max_num_regs"]:
             most_threads = limits["max_num_regs"] // registers_per_warp * 32
             raise OutOfResources(self.metadata.num_warps * 32, most_threads, "threads")
 
+    def refuse_breakpoints(self) -> None:
+        """Raises unless the kernel can run on a GPU."""
+        if "brkpt" in self.asm["ptx"] and (stop := re.search(r'"\\01stop (\w+)"', self.asm["ttir"])):
+            file, line, *_ = json.loads(bytes.fromhex(stop[1]))
+            raise RuntimeError(
+                f"{file}:{line}: breakpoint() cannot stop a kernel on a GPU; "
+                "remove it, or set TRITON_SIMULATE=sm_80 to run the kernel in the simulator"
+            )
+
     def _load(self, device: libruntime.Device, simulated: bool) -> tuple[libruntime.Function, Callable[..., None]]:
         metadata, ptx = self.metadata, self.asm["ptx"]
+        if not simulated:
+            self.refuse_breakpoints()
         try:
             function = device.load(
                 self.name,
                 ptx if simulated else "",
-                self.kernel,
+                b"" if simulated else self.kernel,
                 threads=metadata.num_warps * 32,
                 shared_bytes=metadata.shared,
                 cooperative=metadata.launch_cooperative_grid,
@@ -198,6 +226,12 @@ class CompiledKernel:
         state = self.__dict__ | {"module": None, "function": None}
         state.pop("run", None)
         return state
+
+
+def _assemble(ptx: str, metadata: KernelMetadata) -> bytes:
+    with Assembler(list(metadata.ptxas_flags)) as assembler:
+        cubin, metadata.n_regs, metadata.n_spills = assembler.assemble(ptx.encode(), metadata.name)
+    return cubin
 
 
 def _driver_failure(name: str, ptx: str, words: str) -> Exception:

@@ -17,6 +17,7 @@ from ..language.tensors import Operand, known, tensor
 from ..source.values import MISSING
 from .asking import ask, readings
 from .attributes import attribute
+from .breakpoints import breakpoint
 from .operators import binary
 
 
@@ -99,6 +100,7 @@ BUILTINS = {
     "divmod": _divmod,
     "round": _round,
     "print": _print,
+    "breakpoint": breakpoint,
     "isinstance": _isinstance,
     "getattr": _getattr,
     "hasattr": _hasattr,

@@ -83,7 +83,7 @@ def _pass(frame: Frame, node: ast.Pass) -> None:
 @handles(ast.Assert)
 def _assert(frame: Frame, node: ast.Assert) -> None:
     holds = frame.visit(node.test)
-    if is_surely_true(holds) or not frame.builder.options.debug:
+    if is_surely_true(holds) or not frame.builder.checks_asserts:
         return
     message = "" if node.msg is None else frame.visit(node.msg)
     frame.builder.node = node

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from .arithmetic import select
 from .builder import named
 from .casts import convert, reinterpret
+from .checks import access_marks
 from .constants import choose
 from .dtypes import dtype, get_int_dtype, pointer_type
 from .memory import align_with_pointer, as_bytes, checked_mask, checked_pointer
@@ -20,7 +21,7 @@ _KINDS |= {"load": 11, "store": 12}
 
 def _ordering(sem: str | None, scope: str | None) -> str:
     text = f"sem = {choose(_SEMANTICS, sem, 'sem')} : i32, scope = {choose(_SCOPES, scope, 'scope')} : i32"
-    return f"{text}, tt.explicit_sem" if sem else text
+    return text + ", tt.explicit_sem" * bool(sem) + access_marks()
 
 
 def _element(pointer: tensor, kind: str) -> dtype:

@@ -54,6 +54,7 @@ class Builder:
     def __init__(self, native: ir.Builder, options: CUDAOptions, target: GPUTarget, tracer: Tracer) -> None:
         self.native, self.options, self.target = native, options, target
         self.tracer = tracer
+        self.checks_asserts: bool = options.debug or "asserts" in options.simulator_checks
         self.checks_overflow: bool = bool(options.debug and options.sanitize_overflow)
         #: From Triton 3.9 on, more operations keep a narrow type: see `docs/language.md`.
         self.keeps_narrow_types: bool = options.language_level >= 39

@@ -38,7 +38,7 @@ def static_assert(cond: object, msg: str = "") -> None:
 @intrinsic
 def device_assert(cond: object, msg: str = "", mask: Operand | None = None) -> None:
     """In debug mode, stop the kernel with `msg` if `cond` is false anywhere that `mask` is true."""
-    if not current().options.debug:
+    if not current().checks_asserts:
         return
     holds = convert(cond, int1) if isinstance(cond, tensor) else to_tensor(bool(cond))
     check(holds if mask is None else holds | logical_not(mask), str(msg))

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import TypeVar, cast
 
+from .arithmetic import check
 from .builder import current, intrinsic
 from .casts import convert
+from .checks import is_checked
 from .constants import Shape, static_ints
 from .dtypes import int1
+from .false_hints import check_groups, check_multiples
 from .tensors import Constant, Operand, tensor
 
 Hinted = TypeVar("Hinted")
@@ -22,7 +25,12 @@ def _promise(attribute: str, x: Hinted, values: Shape) -> Hinted:
     if len(sizes) != max(len(x.dims), 1):
         raise ValueError(f"a hint about a {x} needs one integer for each axis, not {list(sizes)}")
     builder = current()
-    if type(x) is not Constant and not builder.region:
+    if is_checked("hints") and not builder.region:
+        if attribute == "tt.divisibility":
+            check_multiples(x, tuple(sizes))
+        else:
+            check_groups(x, tuple(sizes), counts_up=attribute == "tt.contiguity")
+    elif type(x) is not Constant and not builder.region:
         # Only the power of two in a hint helps, and the analyses assume that it is one.
         powers = [min(size & -size or 1, _LARGEST_HINT) for size in sizes]
         handle = builder.promise(x, f"{attribute} = dense<{powers}> : tensor<{len(powers)}xi32>")
@@ -52,5 +60,7 @@ def max_constancy(input: Hinted, values: Shape) -> Hinted:
 def assume(cond: Operand) -> None:
     """Promise that `cond` is true."""
     holds = convert(cond, int1)
-    if type(holds) is not Constant and not holds.dims:
+    if is_checked("hints"):
+        check(holds, "false-hint: the condition of tl.assume is false")
+    elif type(holds) is not Constant and not holds.dims:
         current().create("llvm.intr.assume", (holds,), (), "op_bundle_sizes = array<i32>")

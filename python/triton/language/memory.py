@@ -7,6 +7,7 @@ import math
 from .block_pointers import BlockPointer
 from .builder import current, intrinsic, mlir_bool
 from .casts import convert
+from .checks import access_marks, is_checked, undefined_unless
 from .constants import Shape, choose, shown
 from .dtypes import int1, int8, pointer_type, shaped
 from .promotion import to_tensor
@@ -90,6 +91,7 @@ def load(
     Through pointers, elements whose `mask` is false are not read and hold `other`. Through a block pointer, the axes
     in `boundary_check` are kept inside the tensor and padded with `padding_option`, "zero" or "nan".
     """
+    has_undefined_lanes = mask is not None and other is None
     if isinstance(pointer, BlockPointer):
         if mask is not None or other is not None:
             raise ValueError("a block pointer takes boundary_check and padding_option, not mask and other")
@@ -110,9 +112,12 @@ def load(
         del operands[1:]
     attributes = (
         f"{_policies(_LOAD_CACHE, cache_modifier, eviction_policy)}, isVolatile = {mlir_bool(volatile)}, "
-        f"operandSegmentSizes = array<i32: 1, {int(len(operands) > 1)}, {int(len(operands) > 2)}>"
+        f"operandSegmentSizes = array<i32: 1, {int(len(operands) > 1)}, {int(len(operands) > 2)}>{access_marks()}"
     )
-    return convert(emit("tt.load", operands, shaped(stored, operands[0].dims), attributes), element)
+    loaded = emit("tt.load", operands, shaped(stored, operands[0].dims), attributes)
+    if has_undefined_lanes and len(operands) > 1 and is_checked("undefined"):
+        loaded = undefined_unless(operands[1], loaded, "lane")
+    return convert(loaded, element)
 
 
 @method
@@ -141,7 +146,8 @@ def store(
     _refuse_shared_addresses(pointer, value, masks)
     if len(operands) > 2 and is_always_true(operands[2]):
         del operands[2]
-    current().create("tt.store", operands, (), _policies(_STORE_CACHE, cache_modifier, eviction_policy))
+    attributes = _policies(_STORE_CACHE, cache_modifier, eviction_policy) + access_marks(is_store=True)
+    current().create("tt.store", operands, (), attributes)
 
 
 BlockPointer.store = store  # type: ignore[attr-defined]

@@ -288,21 +288,3 @@ def cat(input: Operand, other: Operand, can_reorder: bool = False, dim: StaticIn
     axis = normal_axis(dim, rank)
     stacked = permute(join(a, b), *range(axis), rank, *range(axis, rank))
     return reshaped(stacked, (*a.dims[:axis], 2 * a.dims[axis], *a.dims[axis + 1 :]), can_reorder and rank == 1)
-
-
-@method
-def gather(src: Operand, index: Operand, axis: StaticInt) -> tensor:
-    """Pick elements of `src` along `axis`; `index` matches `src` on the other axes and gives the result its shape."""
-    src, index = to_tensor(src), to_tensor(index)
-    axis = normal_axis(axis, len(src.dims))
-    if not index.dtype._integer:
-        raise TypeError(f"the index of gather must hold integers, not {index.dtype}")
-    if len(index.dims) != len(src.dims) or any(
-        m != n and i != axis for i, (m, n) in enumerate(zip(src.dims, index.dims, strict=True))
-    ):
-        raise ValueError(f"the index of gather ({index}) must match its source ({src}) on every axis but {axis}")
-    if src.dims[axis] == 1:
-        return stretched(src, index.dims)
-    if index.dtype.int_bitwidth < 32:
-        index = convert(index, int32)
-    return emit("tt.gather", (src, index), shaped(src.dtype, index.dims), f"axis = {axis} : i32")

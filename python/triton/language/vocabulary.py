@@ -55,6 +55,7 @@ from .dtypes import (
     void,
 )
 from .external import inline_asm_elementwise
+from .gathering import gather
 from .hints import assume, max_constancy, max_contiguous, multiple_of
 from .math import (
     abs,
@@ -103,7 +104,6 @@ from .shapes import (
     cat,
     expand_dims,
     full,
-    gather,
     interleave,
     join,
     permute,

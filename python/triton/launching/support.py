@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NoReturn
 
 from ..arguments.memory import address_of, dtype_of
-from ..arguments.storage import Storage, host_storage, producer_stream
+from ..arguments.storage import Storage, argument_storage, producer_stream
 from ..language import constexpr
 from .host_copies import copy_to_host
 from .specialization import descriptor_traits, kind_of
@@ -37,7 +37,7 @@ def locate(tensor: Any) -> tuple[int, int]:
 
 def storage_of(name: str, tensor: object) -> Storage | None:
     try:
-        return host_storage(tensor)
+        return argument_storage(tensor)
     except ValueError as error:
         raise ValueError(f"argument '{name}' {error}") from None
 

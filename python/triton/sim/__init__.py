@@ -2,6 +2,7 @@
 
 from .counters import Counters, Launch, record
 from .errors import KernelFault, OutOfBoundsWarning, PtxError
+from .gpu import cuda
 from .launch import run
 
-__all__ = ["Counters", "KernelFault", "Launch", "OutOfBoundsWarning", "PtxError", "record", "run"]
+__all__ = ["Counters", "KernelFault", "Launch", "OutOfBoundsWarning", "PtxError", "cuda", "record", "run"]

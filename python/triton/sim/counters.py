@@ -9,6 +9,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .errors import KernelFault
+
 
 @dataclass(frozen=True)
 class Counters:
@@ -54,6 +56,7 @@ class Listener(NamedTuple):
 
 _of_this_thread: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
 listeners_of_all_threads: list[Listener] = []
+fault_listeners: list[Callable[[KernelFault], None]] = []
 
 
 def listeners() -> tuple[Listener, ...]:

@@ -10,7 +10,7 @@ class PtxError(ValueError):
 class KernelFault(RuntimeError):
     """A kernel did something that is wrong on a GPU."""
 
-    #: "out-of-bounds", "misaligned", "uninitialized", "race", "divergent-barrier", "deadlock" or "assert".
+    #: Such as "out-of-bounds" or "race"; `docs/simulator.md` and `docs/checks.md` list them.
     kind: str
     #: The source line, or None where the PTX has no line information.
     file: str | None

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 
 from .. import knobs
 from .allocations import allocations
-from .counters import Counters, Launch, listeners
+from .counters import Counters, Launch, fault_listeners, listeners
+from .debugger import pause
 from .errors import KernelFault, OutOfBoundsWarning
 
-__all__ = ["allocations", "finished", "make_fault", "options", "warn"]
+__all__ = ["allocations", "finished", "make_fault", "options", "pause", "warn"]
 
 
 def _whole_number(name: str, limit: int) -> int:
@@ -21,13 +22,17 @@ def _whole_number(name: str, limit: int) -> int:
     return int(text)
 
 
-def options() -> tuple[bool, bool, bool, int, int]:
+def options() -> tuple[bool | int, ...]:
     out_of_bounds = knobs.simulator.out_of_bounds
     if out_of_bounds not in ("fault", "warn"):
         raise ValueError(f"TRITON_SIM_OUT_OF_BOUNDS must be 'fault' or 'warn', not {out_of_bounds!r}")
+    checks = knobs.simulator.enabled_checks
     return (
         out_of_bounds == "warn",
         knobs.simulator.global_races,
+        "races" in checks,
+        "undefined" in checks,
+        "division" in checks,
         any(listener.wants_lines for listener in listeners()),
         _whole_number("seed", 2**64 - 1),
         _whole_number("threads", 1024),
@@ -49,6 +54,8 @@ def make_fault(
     fault = KernelFault(report)
     fault.kind, fault.file, fault.line, fault.ptx_line = kind, file or None, line or None, ptx_line
     fault.program, fault.thread = program, thread
+    for listener in fault_listeners:
+        listener(fault)
     return fault
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from .._C import libruntime
 from ..arguments.memory import address_of, is_tensor
-from ..arguments.storage import host_storage
+from ..arguments.storage import argument_storage
 from .counters import Counters
 
 _FLOAT_FORMATS = {2: "<e", 4: "<f", 8: "<d"}
@@ -79,9 +79,8 @@ def run(
     for index, (value, (name, kind, offset, size)) in enumerate(zip(args, parameters, strict=True)):
         try:
             packed[offset : offset + size] = _pack(value, kind, size)
-            if is_tensor(value) and (storage := host_storage(value)):
-                begin, extent, element_size, writable = storage
-                buffers.append((name, begin, extent, address_of(value), element_size, writable))
+            if is_tensor(value) and (storage := argument_storage(value)):
+                buffers.append((name, address_of(value), storage))
         except (TypeError, ValueError) as error:
             raise type(error)(f"args[{index}] {error}") from None
     shape = _extent("grid", grid), _extent("block", block), _count("shared_bytes", shared_bytes)

@@ -10,6 +10,7 @@ import threading
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from .. import knobs
 from ..errors import PTXASError
 from ..targets.architectures import gpu
 from ..targets.ptxas import Assembler
@@ -36,7 +37,7 @@ def _resources(launch: Launch) -> str:
     """What `ptxas` makes of the kernel, for the GPU that its PTX names."""
     shared = f"{_plural(launch.shared_bytes, 'byte')} of shared memory"
     target = re.search(r"^\s*\.target\s+(sm_(\d+)\w*)", launch.ptx, re.MULTILINE)
-    if target is None:
+    if target is None or not knobs.simulator.ptxas:
         return shared
     try:
         with Assembler([f"--gpu-name={target[1]}", "--verbose", f"--entry={launch.name}"]) as assembler:

@@ -49,6 +49,8 @@ class CUDAOptions:
     #: 39 for Triton 3.9.
     language_level: int = 36
     min_shared_mem: int | None = None
+    #: Those of `TRITON_SIM_CHECKS` that add code to a kernel.
+    simulator_checks: tuple[str, ...] = ()
     #: Hints that change nothing.
     sched4reg: bool = False
     clc: bool = False

@@ -109,6 +109,7 @@ def compile_kernel(args: CompileArgs) -> tuple[str, list[Path]]:
     source, hints = _specialise(function, args.signature)
     options = {"num_warps": args.num_warps, "num_stages": args.num_stages}
     kernel = compile(source, _target(args.target) if args.target else None, options)
+    kernel.refuse_breakpoints()
 
     constants = {function.arg_names[path[0]]: value for path, value in source.constants.items()}
     values = "x".join(re.sub(r"(?a)\W", "_", str(value)) for each, value in constants.items() if each not in hints)

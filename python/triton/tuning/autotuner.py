@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 import os
 import threading
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from ..devices.context import LaunchContext
 
 _QUANTILES = (0.5, 0.2, 0.8)
+_UNFIT = (OutOfResources, PTXASError, CompileTimeAssertionFailure)
 
 #: Timings that overlap disturb each other, so one thread tunes at a time.
 _tuning = threading.RLock()
@@ -194,6 +196,9 @@ class Autotuner(KernelInterface[Any]):
         if len(configs) == 1 and knobs.language.level_number >= 38:
             self.cache[key] = configs[0]
             return
+        if self._simulated is not None and knobs.simulator.tuning != "rank":
+            self._take_first(key, configs, args, kwargs)
+            return
 
         def measure() -> None:
             start = time.perf_counter()
@@ -220,6 +225,30 @@ class Autotuner(KernelInterface[Any]):
             outcome = {"best_config": self.cache[key], "configs_timings": self.configs_timings}
             duration = None if was_stored else self.bench_time
             listener(fn=self._function, key=key, **outcome, duration=duration, cache_hit=was_stored)
+
+    def _take_first(
+        self, key: tuple[object, ...], configs: list[Config], args: tuple[object, ...], kwargs: dict[str, object]
+    ) -> None:
+        """Chooses the first that fits, after comparing all that do if the settings ask for that."""
+        if (policy := knobs.simulator.tuning) not in ("first", "check"):
+            raise ValueError(f"TRITON_SIM_TUNING must be 'rank', 'first' or 'check', not {policy!r}")
+
+        def fits(config: Config) -> bool:
+            with contextlib.suppress(*_UNFIT):
+                self._warm_up(config, args, kwargs)._init_handles()
+                return True
+            return False
+
+        fitting = list(itertools.islice(filter(fits, configs), None if policy == "check" else 1))
+        if len(fitting) > 1:
+            from .agreement import check_agreement
+
+            check_agreement(
+                self._function, fitting, self.nargs | kwargs, lambda config: self._try(config, args, kwargs)
+            )
+        # If none fits, the launch says why.
+        best = self._keep_best(key, {(fitting or configs)[0]: [math.nan] * len(_QUANTILES)})
+        self.pre_hook(self.nargs | kwargs | best.all_kwargs(), reset_only=True)
 
     def _keep_best(self, key: tuple[object, ...], timings: dict[Config, list[float]]) -> Config:
         self.configs_timings = timings
@@ -251,11 +280,22 @@ class Autotuner(KernelInterface[Any]):
             return
         with ThreadPoolExecutor(workers) as pool, async_compile.AsyncCompileMode(pool, ignore_errors=True):
             for config in configs:
-                keywords = kwargs | self._without_conflicts(config, kwargs)
-                if config.pre_hook is not None:  # It may set the block shape of a descriptor.
-                    config.pre_hook(self.nargs | keywords)
                 with contextlib.suppress(OutOfResources):
-                    self.fn.run(*args, **keywords | {"warmup": True})
+                    self._warm_up(config, args, kwargs)
+
+    def _warm_up(self, config: Config, args: tuple[object, ...], kwargs: dict[str, object]) -> Any:
+        keywords = kwargs | self._without_conflicts(config, kwargs)
+        if config.pre_hook is not None:  # It may set the block shape of a descriptor.
+            config.pre_hook(self.nargs | keywords)
+        return self.fn.run(*args, **keywords | {"warmup": True})
+
+    def _try(self, config: Config, args: tuple[object, ...], kwargs: dict[str, object]) -> None:
+        keywords = kwargs | self._without_conflicts(config, kwargs)
+        named = self.nargs | keywords
+        if config.pre_hook is not None:
+            config.pre_hook(named)
+        self.pre_hook(named)
+        self.fn.run(*args, **keywords)
 
     def _bench(self, *args: object, config: Config, **meta: object) -> list[float]:
         """The median and two quantiles of a configuration's cost; infinite if it does not fit the device."""
@@ -279,7 +319,7 @@ class Autotuner(KernelInterface[Any]):
             from .simulated_cost import simulated_cost
 
             return [simulated_cost(launch)] * len(_QUANTILES)
-        except (OutOfResources, PTXASError, CompileTimeAssertionFailure) as error:
+        except _UNFIT as error:
             if knobs.autotuning.print:
                 print(f"Leaving out the config {config}: {error}")
             return [math.inf] * len(_QUANTILES)

@@ -40,7 +40,7 @@ def main():
     faulthandler.enable()
     if options.no_ptxas:
         os.environ.setdefault("TRITON_SIMULATE", "sm_80")
-        runner.skip_ptxas()
+        os.environ["TRITON_SIM_PTXAS"] = "0"
     print(f"triton {triton.__version__}, {'on the GPU' if runner.uses_gpu() else 'in the simulator'}", flush=True)
     with tempfile.TemporaryDirectory(prefix="nereid-fuzz-") as folder:
         sys.exit(not Campaign(options, folder).run())

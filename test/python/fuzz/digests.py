@@ -29,7 +29,7 @@ def launches(folder):
 
 
 def main():
-    runner.skip_ptxas()
+    triton.knobs.simulator.ptxas = False
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(TRITON_CACHE_DIR=folder, TRITON_DISABLE_LINE_INFO="1", TRITON_SIMULATE="sm_90")
         for name, kernel, arguments, options in launches(folder):

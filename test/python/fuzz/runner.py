@@ -14,7 +14,6 @@ import torch
 import sass_checks
 import triton
 from triton.backends.nvidia.driver import CudaDriver
-from triton.targets import ptxas
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 from . import facts, oracle
@@ -41,13 +40,6 @@ class Failure:
 
 def uses_gpu():
     return CudaDriver.is_active()
-
-
-def skip_ptxas():
-    """For the rest of the process. The simulator reads no cubin."""
-    ptxas.Assembler.__enter__ = lambda self: self
-    ptxas.Assembler.__exit__ = lambda *details: None
-    ptxas.Assembler.assemble = lambda *arguments: ptxas.Assembly(b"not assembled", registers=0, spills=0)
 
 
 def device_is_usable():

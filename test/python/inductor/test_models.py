@@ -39,6 +39,7 @@ def test_resnet(device, monkeypatch):
     # Inductor updates the running statistics by passing one tensor as two arguments. Threads that hold copies of an
     # element then read it while its owner writes it; they store nothing, but the optional check rightly sees a race.
     monkeypatch.setenv("TRITON_SIM_GLOBAL_RACES", "0")
+    monkeypatch.setenv("TRITON_SIM_CHECKS", "races")
     eager = models.small_resnet(8, 10).to(device)
     compiled = torch.compile(copy.deepcopy(eager), fullgraph=True)
     images, labels = torch.randn(4, 3, 16, 16, device=device), torch.randint(10, (4,), device=device)

@@ -41,20 +41,25 @@ def test_workers_then_a_warm_graph_cache(run_python, tmp_path, device):
 
 A100 = r"""
 import re
+from unittest import mock
 import torch
 from torch._inductor import config
+from torch._inductor.runtime import triton_helpers
 from torch._inductor.runtime.triton_heuristics import StaticTritonCompileResult
 import triton
-from workloads import inductor_graphs, pretend_a100
+from workloads import inductor_graphs
 
 SIZES = {"O": 64, "i": 32, "I": 32, "l": 64, "K": 64, "f": 32, "d": 64}
-seen = {}
+seen = set()
 
 def check_static_launcher(kernel):
     "What PyTorch's own launcher would load and pass is what the cubin has."
-    result = kernel.tuner._precompile_config(kernel.config)
     if kernel.tuner.triton_meta.get("launch_cooperative_grid"):
         return
+    kernel.tuner.device_props = kernel.tuner.device_props._replace(type="cuda", index=0, cc=80)
+    kernel.tuner.triton_meta |= {"device": kernel.tuner.device_props, "device_type": "cuda"}
+    with config.patch(strict_static_triton_launcher=True), mock.patch.object(triton_helpers, "set_driver_to_gpu"):
+        result = kernel.tuner._precompile_config(kernel.config)
     assert isinstance(result, StaticTritonCompileResult)
     static = result.kernel
     ptx = open(static.cubin_path.removesuffix("cubin") + "ptx").read()
@@ -65,35 +70,23 @@ def check_static_launcher(kernel):
     assert not static.has_global_scratch and not static.has_profile_scratch
     assert re.search(rf"\.(req|max)ntid {32 * static.num_warps}\b", ptx) and ".target sm_80" in ptx
 
-def launch(kernel, grid, args):
-    if kernel.source not in seen:
-        triton.runtime.driver.reset_active()
-        with config.patch(strict_static_triton_launcher=not kernel.tuner.triton_meta.get("launch_cooperative_grid")):
-            check_static_launcher(kernel)
-        seen[kernel.source] = kernel.compile()
-    triton.runtime.driver.reset_active()
-    compiled = seen[kernel.source]
-    compiled[grid](*args, *[None] * (len(compiled.src.signature) - len(args)))
+def cooperative():
+    mean = lambda x: (x.mean(1), x.amax(1))
+    options = {"triton.cooperative_reductions": True}
+    return inductor_graphs.Graph(torch.compile(mean, options=options), [torch.randn(2, 100_000)], mean)
 
-torch.manual_seed(0)
-graphs = [(make(), {}) for make in inductor_graphs.GRAPHS.values()]
-mean = lambda x: (x.mean(1), x.amax(1))
-cooperative = {"triton.cooperative_reductions": True, "triton.force_cooperative_reductions": True}
-graphs.append((inductor_graphs.Graph(mean, [torch.randn(2, 50_000)], mean), cooperative))
-answers = [graph.reference(*graph.inputs) for graph, _ in graphs]
-pretend_a100.pretend()
-for (graph, settings), wants in zip(graphs, answers):
-    with config.patch(settings):
-        wrapper = pretend_a100.generate(graph.function, graph.inputs)
-    for got, want in zip(pretend_a100.replay(wrapper, graph.inputs, launch), wants, strict=True):
-        allowed = {torch.bfloat16: 2e-2, torch.float16: 2e-3, torch.float32: 1e-5}[got.dtype]
-        assert (got.float() - want).norm() <= allowed * want.norm()
+graphs = {inductor_graphs.transformer_block: 2e-2, inductor_graphs.flex: 2e-3, inductor_graphs.long_rows: 1e-5}
+for make, tolerance in (graphs | {cooperative: 1e-5}).items():
+    for kernel, *_ in inductor_graphs.run_graph(make, tolerance):
+        if kernel.source not in seen:
+            check_static_launcher(kernel)
+        seen.add(kernel.source)
 for feature in ("online_softmax", "welford", "decoupled_lookback", "x_grid_barrier", "forward_inner", "bwd_dq_inner"):
     assert any(feature in source for source in seen), feature
 """
 
 
-@pytest.mark.skipif(not torch.__version__.startswith("2.13"), reason="the pretence of an A100 patches PyTorch 2.13")
+@pytest.mark.skipif(not torch.__version__.startswith("2.13"), reason="it calls private parts of PyTorch 2.13")
 def test_code_for_an_a100(run_python, simulator):
     run_python(A100, PYTHONPATH=os.pathsep.join([str(BENCHMARKS), os.environ.get("PYTHONPATH", "")]))
 

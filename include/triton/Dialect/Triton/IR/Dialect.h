@@ -41,6 +41,12 @@ constexpr llvm::StringLiteral kLoopDisableLICMAttr = "tt.disable_licm";
 /// Marks an atomic whose memory order the user chose.
 constexpr llvm::StringLiteral kExplicitSemAttr = "tt.explicit_sem";
 
+// The simulator's checks, which the front end asks for on each access.
+/// Assert that no offset has wrapped.
+constexpr llvm::StringLiteral kCheckOffsetsAttr = "tt.check_offsets";
+/// On a store: show the simulator which instructions write the one tile.
+constexpr llvm::StringLiteral kCheckScatterAttr = "tt.check_scatter";
+
 // The options of a compile, as i32 attributes of the module, and the bytes of shared memory that
 // the back end reports there.
 constexpr llvm::StringLiteral kNumWarpsAttr = "ttg.num-warps";

@@ -23,6 +23,21 @@ def TritonCheckKernel : Pass<"triton-check-kernel", "ModuleOp"> {
   }];
 }
 
+def TritonCheckOffsets : Pass<"triton-check-offsets", "ModuleOp"> {
+  let summary = "Assert that no offset of an access with `tt.check_offsets` has wrapped";
+  let description = [{
+    Computes the address a second time, with its sums, differences and products in 64 bits. Any
+    other op is taken as it is, so a hash may wrap before it is masked or divided.
+
+    ```mlir
+    %p = tt.addptr %x, muli(%row, %stride)
+    tt.load %p, %mask {tt.check_offsets}
+    // gains
+    tt.assert(!%mask | %p == addptr(%x, muli(extsi(%row), extsi(%stride))))
+    ```
+  }];
+}
+
 def TritonUnrollLoops : Pass<"triton-unroll-loops", "ModuleOp"> {
   let summary = "Unroll each `scf.for` that has a `tt.loop_unroll_factor`";
   let description = [{

@@ -1,4 +1,4 @@
-#include "Machine/Shadow.h"
+#include "Checks/Shadow.h"
 
 #include <cstring>
 

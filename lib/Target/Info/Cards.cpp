@@ -1,0 +1,28 @@
+#include "triton/Target/Cards.h"
+
+#include <algorithm>
+#include <array>
+
+namespace nereid {
+
+// clang-format off
+constexpr std::array<Card, 6> kCards = {{
+  // name      sm   SMs  MHz   memory MHz, bits, GiB  L2
+  {"A100",     80,  108, 1410, 1593,  5120, 80,  40},
+  {"RTX 3090", 86,  82,  1695, 9751,  384,  24,  6},
+  {"RTX 4090", 89,  128, 2520, 10501, 384,  24,  72},
+  {"H100",     90,  132, 1980, 2619,  5120, 80,  50},
+  {"B200",     100, 148, 1965, 3996,  7680, 180, 126},
+  {"RTX 5090", 120, 170, 2407, 14001, 512,  32,  96},
+}};
+// clang-format on
+
+std::span<const Card> Card::all() { return kCards; }
+
+const Card &Card::standingFor(int capability) {
+  int known = capability == 103 || capability == 110 ? 100 : capability == 121 ? 120 : capability;
+  const auto *found = std::ranges::find(kCards, known, &Card::capability);
+  return found == kCards.end() ? kCards.front() : *found;
+}
+
+} // namespace nereid
