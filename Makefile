@@ -27,7 +27,7 @@ define apt_install
 	fi
 endef
 
-.PHONY: demo test lint quick-lint format build benchmark wheel wheels gpu-check system-packages clean
+.PHONY: demo test lint quick-lint format build benchmark predictions wheel wheels gpu-check system-packages clean
 .NOTPARALLEL:
 
 demo: build  ## Run a softmax and a matmul against NumPy
@@ -63,6 +63,9 @@ build: $(VENV)/.installed  ## Bring the editable install in .venv up to date
 
 benchmark: build $(VENV)/.test build/newest-upstream/.installed build/newest-cuda/.installed  ## Measure beside upstream Triton; ARGS=--help lists the choices
 	$(BIN)/python benchmarks/run.py --upstream-path build/newest-upstream $(ARGS)
+
+predictions: build $(VENV)/.test build/timed-upstream/.installed  ## Judge predicted times; DATA names the measured ones
+	$(BIN)/python benchmarks/predictions.py $(DATA) --triton build/timed-upstream $(ARGS)
 
 wheel: system-packages  ## Build dist/*.whl for WHEEL_PYTHON
 	$(WHEEL_PYTHON) -m pip wheel --no-deps --wheel-dir dist .
@@ -115,10 +118,12 @@ $(VENV)/.lint: $(VENV)/.created
 	$(PIP) install --group lint
 	touch $@
 
-# The tests read what 3.6 writes, block pointers included; the benchmarks race the newest.
+# The tests read what 3.6 writes, block pointers included; the benchmarks race the newest; the published
+# times are of 3.0.
 build/upstream/.installed: UPSTREAM := 3.6.0
 build/newest-upstream/.installed: UPSTREAM := 3.9.0
-build/upstream/.installed build/newest-upstream/.installed: $(VENV)/.created
+build/timed-upstream/.installed: UPSTREAM := 3.0.0
+build/upstream/.installed build/newest-upstream/.installed build/timed-upstream/.installed: $(VENV)/.created
 	$(PIP) install --upgrade --no-warn-conflicts --target $(@D) triton==$(UPSTREAM) 'numpy<2.4'
 	touch $@
 

@@ -14,6 +14,7 @@ import torch
 import machine_code
 import triton.sim
 from contenders import Contender
+from predicted_table import parameters
 from tables import Summary, pair, print_table
 from triton.compiling.code import disassemble
 from triton.sim.occupancy import resident_programs
@@ -49,8 +50,7 @@ FIRST = {
 
 
 def _simulate(case: Case, spec: dict[str, Any], row: dict[str, Any], ptx: str) -> dict[str, Any]:
-    args = [arg for kind, arg in zip(spec["signature"].values(), case.args, strict=False) if kind != "constexpr"]
-    args += [torch.empty(size * math.prod(case.grid), dtype=torch.int8) if size else 0 for size in row["scratch"]]
+    args = parameters(case, spec, row)
     try:
         counters = triton.sim.run(
             ptx, grid=case.grid, block=(32 * row["warps"],), args=args, shared_bytes=row["shared"]

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,14 +16,24 @@ class Resources(NamedTuple):
     spill_bytes: int
     #: Whether `ptxas` has had to wait for each wgmma before it starts the next.
     serialised: bool
+    seconds: float
 
 
 def resources(ptx: Path) -> Resources:
     target = re.search(r"\.target (\w+)", ptx.read_text())[1]
-    command = [toolkit.ptxas(), "--verbose", f"--gpu-name={target}", ptx, "--output-file", "/dev/null"]
+    command = [toolkit.ptxas(), "--verbose", "-lineinfo", f"--gpu-name={target}", ptx, "--output-file", "/dev/null"]
+    start = time.perf_counter()
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     spills = sum(map(int, re.findall(r"(\d+) bytes spill stores", log)))
-    return Resources(int(re.search(r"Used (\d+) registers", log)[1]), spills, "serialized" in log)
+    return Resources(
+        int(re.search(r"Used (\d+) registers", log)[1]), spills, "serialized" in log, time.perf_counter() - start
+    )
+
+
+def registers_and_stack(cubin: bytes) -> dict[str, int]:
+    """Of a thread; the stack in bytes. Each is a record of the section `.nv.info`, behind its kernel's symbol."""
+    records = {"registers": rb"\x04\x2f\x08\x00....(....)", "stack": rb"\x04\x12\x08\x00....(....)"}
+    return {name: int.from_bytes(re.search(record, cubin, re.S)[1], "little") for name, record in records.items()}
 
 
 def _tensor_core_work(instruction: str) -> float:

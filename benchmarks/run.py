@@ -15,14 +15,15 @@ from pathlib import Path
 import gpu_table
 import host_table
 import kernel_table
+import predicted_table
 import triton
 from contenders import HERE, Contender
 from tables import Summary
 from triton.backends.nvidia.driver import CudaDriver
-from workloads import cases, inductor_graphs
+from workloads import cases, gpu_cases, inductor_graphs
 from workloads.case import Case, Tensors
 
-PARTS = ("gpu", "kernels", "inductor", "start-up", "launch", "simulator", "checks", "scaling")
+PARTS = ("gpu", "kernels", "inductor", "predicted", "start-up", "launch", "simulator", "checks", "scaling")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -88,6 +89,11 @@ def main() -> None:
                 rows = table.measure(ours, upstream, arguments.runs, reuse=arguments.quick)
                 table.print(*rows)
                 kernel_table.summarise(summary, f"sm_{capability}{label}", *rows)
+    timed = gpu_cases.WORKLOADS | gpu_cases.LARGE | gpu_cases.LATENCY_BOUND
+    large = {name: functools.partial(each.build, predicted_table.Unfilled()) for name, each in timed.items()}
+    for capability in arguments.arch if "predicted" in arguments.only else ():
+        chosen = choose(large, arguments.kernels)
+        predicted_table.measure_predicted_times(summary, ours, upstream, chosen, capability, output)
     if "start-up" in arguments.only:
         host_table.measure_start_up(summary, ours, upstream)
     if "launch" in arguments.only:

@@ -17,5 +17,6 @@ endif()
 
 if(NEREID_BUILD_RUNTIME)
   add_subdirectory(Simulator)
+  add_subdirectory(Timing)
   add_subdirectory(Runtime)
 endif()

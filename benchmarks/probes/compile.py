@@ -25,9 +25,10 @@ def compile_specification(spec: dict[str, Any], capability: int) -> Any:
     from triton.backends.compiler import GPUTarget
     from triton.compiler import ASTSource
 
-    kernel = getattr(load_module(spec["file"]), spec["kernel"])
+    module = load_module(spec["file"])
+    constants = spec["constants"] | getattr(module, "CONSTANTS", {})
     hints = {(index,): [["tt.divisibility", 16]] for index in spec["divisible"]}
-    source = ASTSource(kernel, spec["signature"], spec["constants"], hints)
+    source = ASTSource(getattr(module, spec["kernel"]), spec["signature"], constants, hints)
     return triton.compile(source, target=GPUTarget("cuda", capability, 32), options=spec["options"])
 
 

@@ -142,9 +142,19 @@ def _copies(args: tuple[Any, ...]) -> tuple[Any, ...]:
     return copy.deepcopy(tuple(arg.detach() if torch.is_tensor(arg) else arg for arg in args))
 
 
+def describe_launch(kernel: GeneratedKernel, args: tuple[Any, ...]) -> tuple[tuple[int, ...], tuple[Any, ...]]:
+    """Its grid, and those of the arguments of Inductor's `run` that are the kernel's."""
+    from torch._inductor.runtime.triton_heuristics import GridExpr
+
+    meta = kernel.tuner.inductor_meta
+    names = [name for name in kernel.tuner.fn.arg_names if name not in kernel.config.kwargs]
+    named = dict(zip(names + meta.get("extra_launcher_args", []), args, strict=True))
+    return tuple(GridExpr.from_meta(meta, kernel.config).eval_slow(named)), args[: len(names)]
+
+
 def run_graph(make: Callable[[], Graph], tolerance: float) -> list[tuple[GeneratedKernel, tuple[int, ...], Any, Any]]:
     """Checks the graph's results. Gives each launch's kernel and grid, and its arguments before and after."""
-    from torch._inductor.runtime.triton_heuristics import CachingAutotuner, GridExpr
+    from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 
     launches, run = [], CachingAutotuner.run
 
@@ -152,10 +162,8 @@ def run_graph(make: Callable[[], Graph], tolerance: float) -> list[tuple[Generat
         before = _copies(args)
         run(tuner, *args, **keywords)
         kernel = GeneratedKernel(tuner, tuner.launchers[0].config)
-        names = [name for name in tuner.fn.arg_names if name not in kernel.config.kwargs]
-        named = dict(zip(names + tuner.inductor_meta.get("extra_launcher_args", []), args, strict=True))
-        grid = tuple(GridExpr.from_meta(tuner.inductor_meta, kernel.config).eval_slow(named))
-        launches.append((kernel, grid, before[: len(names)], _copies(args[: len(names)])))
+        grid, own = describe_launch(kernel, args)
+        launches.append((kernel, grid, before[: len(own)], _copies(own)))
 
     with triton.sim.cuda(), torch.device("cuda"), mock.patch.object(CachingAutotuner, "run", watch):
         torch.manual_seed(0)

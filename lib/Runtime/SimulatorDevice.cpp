@@ -18,7 +18,8 @@ public:
                       .dynamicSharedBytes = image.sharedBytes,
                       .cooperative = image.cooperative,
                       .parameters = parameters.bytes(),
-                      .buffers = buffers},
+                      .buffers = buffers,
+                      .cubin = image.cubin},
                      host);
   }
 
@@ -48,7 +49,6 @@ public:
   bool checksAccesses() const override { return true; }
 
   std::unique_ptr<Function> load(KernelImage image) override {
-    image.cubin = {};
     return std::make_unique<SimulatedFunction>(std::move(image), host);
   }
 

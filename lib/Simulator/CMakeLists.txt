@@ -46,6 +46,8 @@ nereid_library(NereidSimulator
     Parse/ExpressionParser.cpp
     Parse/Lexer.cpp
     Parse/Parser.cpp
+    Trace/Slice.cpp
+    Trace/Tracer.cpp
   LINK Threads::Threads)
 target_include_directories(NereidSimulator PRIVATE .)
 # Registers are untyped bytes, and each floating-point operation must round by itself.

@@ -15,6 +15,22 @@ std::string toString(const Dim3 &extent) {
          std::to_string(extent[2]);
 }
 
+std::vector<LineCounters> sumByLine(const Module &module, std::span<const Counters> byLocation) {
+  std::map<std::pair<std::string, uint32_t>, Counters> sums;
+  for (uint32_t location = 0; location < byLocation.size(); ++location)
+    if (byLocation[location].instructions) {
+      SourceLine source = module.userLine(location);
+      sums[{source.file, source.line}] += byLocation[location];
+    }
+  std::vector<LineCounters> lines;
+  lines.reserve(sums.size());
+  for (const auto &[source, counters] : sums)
+    lines.push_back({{source.first, source.second}, counters});
+  return lines;
+}
+
+} // namespace
+
 void validate(const Module &module, const Launch &launch) {
   auto refuse = [&](const std::string &why) {
     throw std::invalid_argument("cannot launch " + module.name + ": " + why);
@@ -45,22 +61,6 @@ void validate(const Module &module, const Launch &launch) {
            std::to_string(residentPrograms(module, launch)) + " programs");
 }
 
-std::vector<LineCounters> sumByLine(const Module &module, std::span<const Counters> byLocation) {
-  std::map<std::pair<std::string, uint32_t>, Counters> sums;
-  for (uint32_t location = 0; location < byLocation.size(); ++location)
-    if (byLocation[location].instructions) {
-      SourceLine source = module.userLine(location);
-      sums[{source.file, source.line}] += byLocation[location];
-    }
-  std::vector<LineCounters> lines;
-  lines.reserve(sums.size());
-  for (const auto &[source, counters] : sums)
-    lines.push_back({{source.first, source.second}, counters});
-  return lines;
-}
-
-} // namespace
-
 Counters &Counters::operator+=(const Counters &other) {
   instructions += other.instructions;
   globalSectors += other.globalSectors;
@@ -73,6 +73,8 @@ Counters &Counters::operator+=(const Counters &other) {
 
 Kernel::Kernel(std::string_view ptx, std::string_view entry)
     : text(ptx), module(loadModule(ptx, entry)) {}
+Kernel::Kernel(std::string_view ptx, std::unique_ptr<Module> module)
+    : text(ptx), module(std::move(module)) {}
 Kernel::~Kernel() = default;
 
 const std::string &Kernel::name() const { return module->name; }
@@ -82,6 +84,8 @@ uint32_t Kernel::staticSharedBytes() const { return module->staticSharedBytes; }
 
 Report Kernel::launch(const Launch &launch, Host &host) const {
   validate(*module, launch);
+  if (!host.admits(*this, launch))
+    return {};
   Options options = host.options();
   std::vector<Counters> counters = runGrid(*module, launch, options, host);
   Report report;

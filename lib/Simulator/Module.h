@@ -7,6 +7,7 @@
 
 #include <compare>
 #include <deque>
+#include <functional>
 
 namespace nereid::sim {
 
@@ -146,7 +147,12 @@ struct Module {
   SourceLine userLine(uint32_t location) const;
 };
 
+class Assembly;
+/// Sees a module whose registers are still virtual.
+using Inspector = std::function<void(const Assembly &)>;
+
 /// Throws PtxError.
-std::unique_ptr<Module> loadModule(std::string_view ptx, std::string_view entry);
+std::unique_ptr<Module> loadModule(std::string_view ptx, std::string_view entry,
+                                   const Inspector &inspect = {});
 
 } // namespace nereid::sim

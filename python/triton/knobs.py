@@ -209,6 +209,7 @@ class compilation_knobs(base_knobs):
 class autotuning_knobs(base_knobs):
     cache = _flag("TRITON_CACHE_AUTOTUNING")
     print = _flag("TRITON_PRINT_AUTOTUNING")
+    time_best: Setting[int | str] = Setting("TRITON_AUTOTUNE_TIME_BEST", str, 0)
     listener: Callable[..., None] | None = None
 
 

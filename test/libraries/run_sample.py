@@ -22,9 +22,10 @@ import pytest
 #: Causes that no simulated GPU could mend, by the text of the error.
 OUT_OF_SCOPE = {
     "needs a CUDA extension": r"native CUDA code|a CUDA extension|'_OpNamespace' '_\w*C'|flashinfer|cutlass|deep_gemm"
-    r"|expected device_type=cuda|libcuda\.so",
+    r"|expected device_type=cuda|device_type mismatch, expected cuda|libcuda\.so",
     "needs NCCL, CUDA graphs or a second GPU": r"cannot run (NCCL|CUDA graphs)|invalid device ordinal",
-    "needs a download or a missing package": r"ModuleNotFoundError|huggingface|OfflineMode|Please install",
+    "needs Gluon": "is part of Gluon",
+    "needs a download or a missing package": r"ModuleNotFoundError|huggingface|OfflineMode|Hugging Face|Please install",
 }
 
 

@@ -94,6 +94,8 @@ struct Launch {
   std::span<const std::byte> parameters;
   /// All global memory that the parameters lead to, scratch and tensor maps' tensors included.
   std::span<const Buffer> buffers;
+  /// What a GPU would run, if it is known. The simulator only shows it to the host.
+  std::string_view cubin{};
 };
 
 /// Those of `TRITON_SIM_CHECKS` that need no help from the compiler or from the buffers.
@@ -123,6 +125,8 @@ class Kernel;
 class Host {
 public:
   virtual ~Host() = default;
+  /// Sees each launch first, and may keep it from running.
+  virtual bool admits(const Kernel &kernel, const Launch &launch) { return true; }
   virtual Options options() { return {}; }
   /// The memory that a pointer read from memory may point to: what is quick to find, or with
   /// `thorough` all of it. A launch asks for each at most once.
@@ -167,6 +171,9 @@ public:
   Report launch(const Launch &launch, Host &host) const;
 
 private:
+  friend class Tracer;
+  Kernel(std::string_view ptx, std::unique_ptr<Module> module);
+
   std::string text;
   std::unique_ptr<Module> module;
 };

@@ -39,6 +39,8 @@ public:
   /// From the register that holds a global address to the index of the instruction that uses it.
   std::vector<Edge> globalAddresses;
   std::optional<Operand> carryFlag;
+  /// By instruction.
+  std::vector<std::string_view> opcodes;
 
 private:
   template <typename T>

@@ -15,6 +15,7 @@ Decoder::Decoder(const syntax::Operation &operation, Instruction &instruction, A
                  Symbols &symbols)
     : instruction(instruction), assembly(assembly), operation(operation), symbols(symbols),
       end(operation.operands.size()) {
+  assembly.opcodes.push_back(operation.opcode);
   instruction.ptxLine = operation.line;
   instruction.location = operation.location;
   if (operation.guard)

@@ -47,7 +47,7 @@ public:
         functions[function.name] = &function;
   }
 
-  void load(const Function &entry) {
+  void load(const Function &entry, const Inspector &inspect) {
     module.name = entry.name;
     module.requiredBlock = entry.requiredBlock;
     module.maximalBlock = entry.maximalBlock;
@@ -65,6 +65,8 @@ public:
     rankInstructions(module);
     traceOrigins(assembly);
     watchWgmmaRegisters(assembly);
+    if (inspect)
+      inspect(assembly);
     allocateRegisters(assembly);
   }
 
@@ -247,7 +249,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Module> loadModule(std::string_view ptx, std::string_view entry) {
+std::unique_ptr<Module> loadModule(std::string_view ptx, std::string_view entry,
+                                   const Inspector &inspect) {
   syntax::Unit unit = syntax::parse(ptx);
   const Function &function = findEntry(unit, entry);
   // Dynamic shared memory follows the static, so a kernel that has both is loaded twice.
@@ -255,7 +258,7 @@ std::unique_ptr<Module> loadModule(std::string_view ptx, std::string_view entry)
     auto module = std::make_unique<Module>();
     module->dynamicSharedOffset = offset;
     Loader loader(unit, *module);
-    loader.load(function);
+    loader.load(function, inspect);
     module->dynamicSharedOffset = loader.dynamicSharedOffset();
     if (module->dynamicSharedOffset == offset || !loader.usesDynamicShared())
       return module;

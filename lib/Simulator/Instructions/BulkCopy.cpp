@@ -42,6 +42,8 @@ public:
       begin = end = 0;
     else
       countBulkSectors(*warp.counters, address + begin, end - begin);
+    if (program.observer && begin < end)
+      program.observer->touch(warp, address + begin, end - begin);
     for (uint32_t byte = 0; byte < size; byte += chunkBytes, cursor += chunkBytes) {
       uint32_t offset =
           locateShared(warp, lane, Space::Shared, swizzle(sharedBase + cursor, lineBytes),

@@ -121,6 +121,14 @@ void runWgmma(Warp &warp, const Instruction &instruction) {
   if (warp.undefined)
     spreadUndefined(warp, instruction);
 
+  // The four warps share one reading of B.
+  constexpr unsigned lineBytes = 4 * maxWordsAlongK;
+  if (!(instruction.mode & AInRegisters))
+    countBulkWavefronts(*warp.counters, size_t{lineBytes} * rowsPerWarp);
+  countBulkWavefronts(*warp.counters, lineBytes * 8 * instruction.count / warpsPerGroup);
+  if (warp.program.observer && !warp.program.observer->needsResult(instruction))
+    return;
+
   const Operand *source = instruction.sources().data();
   Panel<rowsPerWarp> a(rowsPerWarp, maxWordsAlongK);
   Panel<maxColumns> b(8 * instruction.count, maxWordsAlongK);
@@ -132,11 +140,8 @@ void runWgmma(Warp &warp, const Instruction &instruction) {
   } else {
     readPanel(warp, *source++, warp.index % warpsPerGroup * rowsPerWarp,
               instruction.mode & TransposesA, a);
-    countBulkWavefronts(*warp.counters, sizeof(a.words));
   }
   readPanel(warp, *source++, 0, instruction.mode & TransposesB, b);
-  // The four warps share one reading of B.
-  countBulkWavefronts(*warp.counters, 4 * maxWordsAlongK * b.width / warpsPerGroup);
   unsigned length = a.decode(instruction.sourceType);
   b.decode(instruction.secondSourceType);
   if (instruction.mode & Negates)

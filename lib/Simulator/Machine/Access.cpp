@@ -33,8 +33,11 @@ std::byte *locateGlobal(Warp &warp, unsigned lane, uint64_t address, uint64_t si
   Program &program = warp.program;
   uint32_t origin = warp.current->origin;
   const Buffer *buffer = program.global.find(origin, address, size);
-  if (buffer && (buffer->writable || intent == Intent::Read))
+  if (buffer && (buffer->writable || intent == Intent::Read)) {
+    if (program.observer && intent == Intent::Write)
+      program.observer->overwrite(std::bit_cast<std::byte *>(address), size);
     return std::bit_cast<std::byte *>(address);
+  }
   if (program.options.warnOutOfBounds && program.warnings.contains(warp.current->ptxLine))
     return nullptr;
 
@@ -156,7 +159,8 @@ bool Access::locateTogether(Space space, Intent intent) {
     const Buffer *buffer = spaceOf(low) == Space::Global
                                ? warp.program.global.find(warp.current->origin, low, size)
                                : nullptr;
-    if (!buffer || !contains(*buffer, high, size) || (intent == Intent::Write && !buffer->writable))
+    if (!buffer || !contains(*buffer, high, size) ||
+        (intent == Intent::Write && (!buffer->writable || warp.program.observer)))
       return false;
     global = lanes;
     commonBuffer = buffer;
@@ -219,7 +223,7 @@ void Access::checkViews(Intent intent) {
 /// A vector that straddles the end of a tensor keeps the elements that are inside.
 void Access::copyClipped(unsigned lane, Intent intent) const {
   const Buffer *buffer = warp.program.global.nearest(warp.current->origin, addresses[lane]);
-  if (!buffer || (intent == Intent::Write && !buffer->writable))
+  if (!buffer || (intent == Intent::Write && (!buffer->writable || warp.program.observer)))
     return;
   for (unsigned byte = 0; byte < lengthOf(lane); ++byte) {
     if (!contains(*buffer, addresses[lane] + byte, 1))
@@ -235,12 +239,15 @@ void Access::copyClipped(unsigned lane, Intent intent) const {
 void Access::countTraffic(Intent intent) const {
   if (global)
     countSectors(*warp.counters, addresses, global, size);
+  if (Observer *observer = warp.program.observer) [[unlikely]]
+    for (unsigned lane : SetBits{global})
+      observer->touch(warp, addresses[lane], lengthOf(lane));
   if (shared)
     countWavefronts(*warp.counters, addresses, shared, size, intent == Intent::Read);
 }
 
 void Access::trackReads(Queue queue) const {
-  if (!(shared | trackedGlobal))
+  if (!(shared | trackedGlobal) || warp.program.observer)
     return;
   Actor actor = warp.actor(queue);
   for (unsigned lane : SetBits{shared | trackedGlobal}) {

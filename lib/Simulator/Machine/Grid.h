@@ -14,4 +14,7 @@ uint64_t residentPrograms(const Module &module, const Launch &launch);
 std::vector<Counters> runGrid(const Module &module, const Launch &launch, const Options &options,
                               Host &host);
 
+/// Throws std::invalid_argument for a launch that a GPU would refuse.
+void validate(const Module &module, const Launch &launch);
+
 } // namespace nereid::sim

@@ -80,6 +80,15 @@ struct Activity {
   }
 };
 
+/// Watches one program's accesses to global memory.
+class Observer {
+public:
+  virtual ~Observer() = default;
+  virtual void touch(const Warp &warp, uint64_t address, uint64_t size) = 0;
+  virtual bool needsResult(const Instruction &instruction) const = 0;
+  virtual void overwrite(std::byte *bytes, uint64_t size) = 0;
+};
+
 /// What the programs of a launch share.
 struct LaunchContext {
   const Module &module;
@@ -156,6 +165,9 @@ public:
   uint32_t bulkCopyTime = 0;
   /// What strong writes have released, by address in shared memory.
   std::unordered_map<uint64_t, Clock> released;
+
+  /// Set while the program is traced, which leaves out so much that races mean nothing.
+  Observer *observer = nullptr;
 
   Activity activity;
   uint64_t stepsSincePause = 0;

@@ -84,7 +84,7 @@ std::string Program::nameEarlierAccess(const Conflict &conflict, LaneMask lanes)
 }
 
 void Program::reportShared(Warp &warp, const Actor &actor, const Conflict &conflict, bool isWrite) {
-  if (conflict.kind == Conflict::Kind::Unwritten && unwrittenRead)
+  if (observer || (conflict.kind == Conflict::Kind::Unwritten && unwrittenRead))
     return;
   unsigned lane = actor.stamp.lanes ? std::countr_zero(actor.stamp.lanes) : 0;
   std::string what = (isWrite ? "a write of byte " : "a read of byte ") +

@@ -18,7 +18,8 @@ void blend(void *into, const void *from, LaneMask mask) {
 } // namespace
 
 Warp::Warp(Program &program, unsigned index)
-    : program(program), module(program.module), index(index) {
+    : program(program), module(program.module), index(index),
+      counterTable(program.counters.data()) {
   const Checks &checks = program.options.checks;
   if (checks.undefined || checks.division || module.marksUndefinedValues)
     undefined = std::make_unique<Undefined>(*this);
@@ -89,7 +90,7 @@ void Warp::run() { undefined ? runSteps<true>() : runSteps<false>(); }
 
 template <bool FollowsUndefined>
 void Warp::runSteps() {
-  Counters *table = program.counters.data();
+  Counters *table = counterTable;
   uint32_t locationMask = program.counters.size() > 1 ? ~0U : 0;
   steps = 0;
   isTurnOver = false;

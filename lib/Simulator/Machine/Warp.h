@@ -68,6 +68,8 @@ public:
   // Control.
 
   void jump(uint32_t target, LaneMask taking);
+  /// Within the current block, or to the start of the next.
+  void skipTo(uint32_t target) { next = &module.code[target]; }
   void exit();
   void waitAtBarrier() {
     state = State::AtBarrier;
@@ -104,7 +106,8 @@ public:
   LaneMask active = 0;
   /// The lanes that have not exited.
   LaneMask live = 0;
-  /// Those of the current instruction's source line.
+  /// The program's, and those of the current instruction's source line.
+  Counters *counterTable;
   Counters *counters = nullptr;
 
   /// Null unless undefined values are followed.

@@ -9,9 +9,11 @@ nereid_python_module(libruntime
     Module.cpp
     Packer.cpp
     Simulator.cpp
+    Timing.cpp
   LINK
     NereidRuntime
-    NereidTargetInfo)
+    NereidTargetInfo
+    NereidTiming)
 
 # It is named and packaged as a module, but only ever loaded as a library.
 Python_add_library(libabsentdriver MODULE WITH_SOABI AbsentDriver.cpp)

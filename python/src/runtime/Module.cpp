@@ -9,6 +9,8 @@
 #include "triton/Target/Cards.h"
 #include "triton/Target/Info.h"
 
+#include <pybind11/stl.h>
+
 #include <sys/mman.h>
 
 namespace py = pybind11;
@@ -67,7 +69,13 @@ static void defineGpus(py::module_ &module) {
       .def_readonly("memory_clock_mhz", &nereid::Card::memoryClockMHz)
       .def_readonly("memory_bus_bits", &nereid::Card::memoryBusBits)
       .def_readonly("memory_gib", &nereid::Card::memoryGiB)
-      .def_readonly("l2_mib", &nereid::Card::l2MiB);
+      .def_readonly("l2_mib", &nereid::Card::l2MiB)
+      .def_readonly("capability", &nereid::Card::capability)
+      .def_property_readonly("dram_bytes_per_second", [](const nereid::Card &card) {
+        return card.measured ? card.measured->dramGBs * 1e9 : 0;
+      });
+  module.def("cards",
+             [] { return std::vector(nereid::Card::all().begin(), nereid::Card::all().end()); });
   py::class_<nereid::Rates>(module, "Rates")
       .def_readonly("fp16_on_tensor_cores", &nereid::Rates::fp16OnTensorCores)
       .def_readonly("fp32", &nereid::Rates::fp32)

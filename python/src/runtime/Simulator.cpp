@@ -14,9 +14,6 @@ py::object hostFunction(const char *name) {
   return py::module_::import("triton.sim.host").attr(name);
 }
 
-/// Text from a kernel is any bytes.
-py::str decode(std::string_view text) { return py::bytes(text).attr("decode")("utf-8", "replace"); }
-
 py::tuple toPython(const sim::Dim3 &point) { return py::make_tuple(point[0], point[1], point[2]); }
 
 py::object toPython(const sim::KernelFault &fault) {
@@ -40,6 +37,18 @@ py::gil_scoped_acquire takeGil() {
 
 class PythonHost final : public sim::Host {
 public:
+  bool admits(const sim::Kernel &kernel, const sim::Launch &launch) override {
+    py::gil_scoped_acquire gil = takeGil();
+    py::object predict = hostFunction("predictor")();
+    if (predict.is_none())
+      return true;
+    std::string parameters(reinterpret_cast<const char *>(launch.parameters.data()),
+                           launch.parameters.size());
+    PackedLaunch packed{launch, parameters, {launch.buffers.begin(), launch.buffers.end()}, {}};
+    return predict(decode(kernel.ptx()), kernel.name(), py::bytes(launch.cubin), std::move(packed))
+        .cast<bool>();
+  }
+
   sim::Options options() override {
     py::gil_scoped_acquire gil = takeGil();
     sim::Options options;
@@ -103,19 +112,23 @@ py::list describeParameters(const sim::Kernel &kernel) {
   return result;
 }
 
-py::tuple launch(const sim::Kernel &kernel, sim::Dim3 grid, sim::Dim3 block, uint32_t sharedBytes,
-                 bool cooperative, std::string_view parameters,
-                 const std::vector<std::tuple<std::string, uint64_t, py::object>> &fields) {
-  std::vector<sim::Buffer> buffers;
-  buffers.reserve(fields.size());
-  for (const auto &[name, pointer, storage] : fields)
-    buffers.push_back(toBuffer(name, pointer, storage));
+std::unique_ptr<PackedLaunch>
+pack(sim::Dim3 grid, sim::Dim3 block, uint32_t sharedBytes, bool cooperative,
+     std::string parameters,
+     const std::vector<std::tuple<std::string, uint64_t, py::object>> &buffers) {
+  auto launch = std::make_unique<PackedLaunch>();
+  launch->shape = {grid, block, sharedBytes, cooperative, {}, {}};
+  launch->parameters = std::move(parameters);
+  for (const auto &[name, pointer, storage] : buffers)
+    launch->buffers.push_back(toBuffer(launch->names.emplace_back(name), pointer, storage));
+  return launch;
+}
+
+py::tuple launch(const sim::Kernel &kernel, const PackedLaunch &launch) {
   sim::Report report;
   {
     py::gil_scoped_release unlocked;
-    report = kernel.launch(
-        {grid, block, sharedBytes, cooperative, std::as_bytes(std::span(parameters)), buffers},
-        simulatorHost());
+    report = kernel.launch(launch.view(), simulatorHost());
   }
   return toPython(report.total);
 }
@@ -139,6 +152,15 @@ void raise(const py::object &error) {
 }
 
 } // namespace
+
+py::str decode(std::string_view text) { return py::bytes(text).attr("decode")("utf-8", "replace"); }
+
+sim::Launch PackedLaunch::view() const {
+  sim::Launch launch = shape;
+  launch.parameters = std::as_bytes(std::span(parameters));
+  launch.buffers = buffers;
+  return launch;
+}
 
 sim::Buffer toBuffer(std::string_view name, uint64_t pointer, py::handle storage) {
   using ViewFields = std::tuple<uint64_t, uint64_t, decltype(sim::View::axes)>;
@@ -168,14 +190,17 @@ void initSimulator(py::module_ module) {
   });
 
   module.attr("UNWRITTEN_PATTERN") = sim::unwrittenPattern;
+  py::class_<PackedLaunch>(module, "Launch")
+      .def(py::init(&pack), "grid"_a, "block"_a, "shared_bytes"_a, "cooperative"_a, "parameters"_a,
+           "buffers"_a);
   py::class_<sim::Kernel>(module, "Kernel")
       .def(py::init<std::string_view, std::string_view>(), "ptx"_a, "entry"_a,
            py::call_guard<py::gil_scoped_release>())
       .def_property_readonly("name", &sim::Kernel::name)
       .def_property_readonly("parameters", describeParameters)
       .def_property_readonly("parameter_bytes", &sim::Kernel::parameterBytes)
-      .def("launch", launch, "grid"_a, "block"_a, "shared_bytes"_a, "cooperative"_a, "parameters"_a,
-           "buffers"_a);
+      .def("launch", launch, "launch"_a);
+  initTiming(module);
   module.def("encode_tensor_map", encodeTensorMap, "data_type"_a, "rank"_a, "address"_a, "shape"_a,
              "strides"_a, "box"_a, "swizzle"_a, "fill"_a);
 }

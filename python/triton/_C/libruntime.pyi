@@ -41,6 +41,9 @@ class Card:
     memory_bus_bits: int
     memory_gib: int
     l2_mib: int
+    capability: int
+    #: 0 unless the card's time is modelled.
+    dram_bytes_per_second: float
 
 class Rates:
     fp16_on_tensor_cores: int
@@ -67,12 +70,23 @@ class sim:
 
         def __init__(self, ptx: str, entry: str) -> None: ...
 
+    class Launch:
+        def __init__(self, *fields: object) -> None: ...
+
+    class Model:
+        kernel: sim.Kernel
+
+        def __init__(self, ptx: str, entry: str, cubin: bytes, listing: str) -> None: ...
+        def estimate(self, launch: sim.Launch, card: Card) -> dict[str, Any]: ...
+
+    class NotModelled(Exception): ...
     UNWRITTEN_PATTERN: int
     encode_tensor_map: Callable[..., bytes]
 
 current_launch_context: Callable[[], Any]
 make_dispatcher: Callable[..., Callable[..., Any]]
 
+def cards() -> list[Card]: ...
 def create_memory_file() -> int: ...
 def gpu(capability: int) -> Gpu: ...
 def invalidate_launch_context() -> None: ...

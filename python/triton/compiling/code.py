@@ -46,7 +46,7 @@ class AsmDict(Mapping[str, Any]):
         return repr(dict(self))
 
 
-def disassemble(cubin: bytes) -> str:
+def disassemble(cubin: bytes, *flags: str) -> str:
     import subprocess
 
     from ..targets import toolkit
@@ -54,7 +54,7 @@ def disassemble(cubin: bytes) -> str:
 
     with memory_file() as file:
         file.write(cubin)
-        command = [toolkit.nvdisasm(), "--print-code", path_of(file)]
+        command = [toolkit.nvdisasm(), "--print-code", *flags, path_of(file)]
         result = subprocess.run(command, capture_output=True, text=True, pass_fds=[file.fileno()])
     if result.returncode != 0:
         raise RuntimeError(f"nvdisasm failed: {result.stderr.strip()}")

@@ -167,7 +167,7 @@ class CompiledKernel:
             function = device.load(
                 self.name,
                 ptx if simulated else "",
-                b"" if simulated else self.kernel,
+                vars(self).get("kernel", b"") if simulated else self.kernel,
                 threads=metadata.num_warps * 32,
                 shared_bytes=metadata.shared,
                 cooperative=metadata.launch_cooperative_grid,

@@ -20,5 +20,9 @@ class KernelFault(RuntimeError):
     thread: tuple[int, int, int]
 
 
+class NotModelled(ValueError):
+    """The time of this launch cannot be predicted."""
+
+
 class OutOfBoundsWarning(RuntimeWarning):
     """An access outside the tensors was dropped, as `TRITON_SIM_OUT_OF_BOUNDS=warn` asks."""

@@ -11,8 +11,9 @@ from .allocations import allocations
 from .counters import Counters, Launch, fault_listeners, listeners
 from .debugger import pause
 from .errors import KernelFault, OutOfBoundsWarning
+from .estimates import predictor
 
-__all__ = ["allocations", "finished", "make_fault", "options", "pause", "warn"]
+__all__ = ["allocations", "finished", "make_fault", "options", "pause", "predictor", "warn"]
 
 
 def _whole_number(name: str, limit: int) -> int:

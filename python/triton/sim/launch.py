@@ -52,6 +52,37 @@ def _pack(value: Any, kind: str, size: int) -> bytes:
     raise TypeError(f"is a {type(value).__name__}, but its parameter is of the kind {kind!r} and has {size} bytes")
 
 
+def checked_ptx(ptx: str) -> str:
+    if not isinstance(ptx, str | bytes):
+        raise TypeError(f"`ptx` must be the text of a module, not a {type(ptx).__name__}")
+    return ptx
+
+
+def pack_launch(
+    kernel: libruntime.sim.Kernel,
+    grid: Sequence[int] | int,
+    block: Sequence[int] | int,
+    args: Sequence[object],
+    shared_bytes: int,
+    cooperative: bool = False,
+) -> libruntime.sim.Launch:
+    parameters = kernel.parameters
+    if len(args) != len(parameters):
+        raise TypeError(f"{kernel.name} has {len(parameters)} parameters, but `args` has {len(args)} values")
+
+    packed = bytearray(kernel.parameter_bytes)
+    buffers = []
+    for index, (value, (name, kind, offset, size)) in enumerate(zip(args, parameters, strict=True)):
+        try:
+            packed[offset : offset + size] = _pack(value, kind, size)
+            if is_tensor(value) and (storage := argument_storage(value)):
+                buffers.append((name, address_of(value), storage))
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"args[{index}] {error}") from None
+    shape = _extent("grid", grid), _extent("block", block), _count("shared_bytes", shared_bytes)
+    return libruntime.sim.Launch(*shape, cooperative, bytes(packed), buffers)
+
+
 def run(
     ptx: str,
     entry: str | None = None,
@@ -67,21 +98,5 @@ def run(
     `args` has a value for each parameter: a tensor or array on the CPU, None for a null pointer, a number, or the
     `bytes` of a structure. `shared_bytes` is the dynamic shared memory. Raises `KernelFault` or `PtxError`.
     """
-    if not isinstance(ptx, str | bytes):
-        raise TypeError(f"`ptx` must be the text of a module, not a {type(ptx).__name__}")
-    kernel = libruntime.sim.Kernel(ptx, entry or "")
-    parameters = kernel.parameters
-    if len(args) != len(parameters):
-        raise TypeError(f"{kernel.name} has {len(parameters)} parameters, but `args` has {len(args)} values")
-
-    packed = bytearray(kernel.parameter_bytes)
-    buffers = []
-    for index, (value, (name, kind, offset, size)) in enumerate(zip(args, parameters, strict=True)):
-        try:
-            packed[offset : offset + size] = _pack(value, kind, size)
-            if is_tensor(value) and (storage := argument_storage(value)):
-                buffers.append((name, address_of(value), storage))
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"args[{index}] {error}") from None
-    shape = _extent("grid", grid), _extent("block", block), _count("shared_bytes", shared_bytes)
-    return Counters(*kernel.launch(*shape, cooperative, bytes(packed), buffers))
+    kernel = libruntime.sim.Kernel(checked_ptx(ptx), entry or "")
+    return Counters(*kernel.launch(pack_launch(kernel, grid, block, args, shared_bytes, cooperative)))

@@ -28,6 +28,13 @@ def _patch_dynamo(patches: Patches, module: ModuleType) -> None:
         patches.wrap(module.TensorVariable, f"method_attr_{name}", ask)
 
 
+def _patch_contexts(patches: Patches, module: ModuleType) -> None:
+    """With one GPU, choosing it does nothing."""
+    for name in ("CUDADeviceVariable", "AcceleratorDeviceIndexVariable"):
+        if kind := getattr(module, name, None):
+            patches.replace(kind, "create", staticmethod(lambda *args, **kwargs: module.NullContextVariable()))
+
+
 def _patch_config(patches: Patches, config: ModuleType) -> None:
     settings = {
         "cpu_backend": "triton",
@@ -116,6 +123,7 @@ def forget_functions() -> None:
 
 def install(patches: Patches) -> None:
     for name, patch in {
+        "_dynamo.variables.ctx_manager": _patch_contexts,
         "_dynamo.variables.tensor": _patch_dynamo,
         "_inductor.config": _patch_config,
         "_inductor.choices": _patch_choices,

@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import importlib.machinery
 import importlib.util
+import re
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch._C import DispatchKey, DispatchKeySet
 
+from ..installation import driver_library
 from .patches import NotSimulated, Patches, refusal
 
+#: The operators of libraries of CUDA code. Some end the process if there is no GPU.
+_native_operators: set[str] = set()
+#: The names of the libraries that a file needs are near its start.
+_HEAD_BYTES = 8 << 20
 
-def call(operator: Callable[..., object], args: tuple[object, ...], kwargs: dict[str, object]) -> object:
-    try:
-        return operator(*args, **kwargs)
-    except NotImplementedError as error:
-        if "with arguments from the 'CPU' backend" not in str(error):
-            raise
-        raise NotSimulated(f"{operator}, which is native CUDA code") from None
+
+def call(operator: Any, args: tuple[object, ...], kwargs: dict[str, object]) -> object:
+    if getattr(operator, "_overloadpacket", operator)._qualified_op_name not in _native_operators:
+        try:
+            return operator(*args, **kwargs)
+        except NotImplementedError as error:
+            if "with arguments from the 'CPU' backend" not in str(error):
+                raise
+    raise NotSimulated(f"{operator}, which is native CUDA code")
 
 
 class _Bridge:
@@ -63,15 +72,27 @@ class _Bridge:
             library._destroy()
 
 
-def _load_without_driver(load: Callable[..., object], *args: object) -> object:
-    try:
-        return load(*args)
-    except (ImportError, OSError) as error:
-        if "libcuda.so.1: cannot open" not in f"{error} {error.__cause__}":
-            raise
-    stand_in: Any = importlib.util.find_spec("triton._C.libabsentdriver")
-    ctypes.CDLL(stand_in.origin)
-    return load(*args)
+def _load_library(load: Callable[..., object], loader: object, library: Any) -> object:
+    """`library` is a path, or the specification of an extension module."""
+    needs = b""
+    with contextlib.suppress(OSError), open(getattr(library, "origin", library), "rb") as file:
+        needs = file.read(_HEAD_BYTES)
+    if b"libcuda.so.1\0" in needs and driver_library.load(None)[1]:
+        stand_in: Any = importlib.util.find_spec("triton._C.libabsentdriver")
+        ctypes.CDLL(stand_in.origin)
+    if b"libcudart.so" not in needs:
+        return load(loader, library)
+    known = set(torch._C._dispatch_get_all_op_names())
+    module = load(loader, library)
+    for name in set(torch._C._dispatch_get_all_op_names()) - known:
+        packet, _, overload = name.partition(".")
+        # One that takes neither a tensor nor a device only tells how the library was built.
+        if not torch._C._dispatch_has_kernel_for_dispatch_key(name, "CPU"):
+            if re.search(
+                r"Tensor|\bdevice(_id|_index)?\b", str(torch._C._get_schema(packet, overload)).partition("->")[0]
+            ):
+                _native_operators.add(packet)
+    return module
 
 
 def _start_processes(start: Callable[..., object], backend: object = None, *args: object, **kwargs: object) -> object:
@@ -94,8 +115,8 @@ def install(patches: Patches, run_actively: Callable[..., object]) -> None:
             bridge.add(key)
     patches.callback(bridge.remove_all)
     patches.wrap(torch.library.Library, "impl", bridge.register)
-    patches.wrap(importlib.machinery.ExtensionFileLoader, "create_module", _load_without_driver)
-    patches.wrap(type(torch.ops), "load_library", _load_without_driver)
+    patches.wrap(importlib.machinery.ExtensionFileLoader, "create_module", _load_library)
+    patches.wrap(type(torch.ops), "load_library", _load_library)
     patches.wrap(torch.distributed, "init_process_group", _start_processes)
     for name in ("load", "load_inline"):
         patches.after_import(

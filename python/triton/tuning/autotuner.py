@@ -9,10 +9,11 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from .. import knobs
+from .._absent import Absent
 from ..arguments.type_names import type_name
 from ..errors import AutotunerError, CompileTimeAssertionFailure, OutOfResources, PTXASError
 from ..launching import async_compile
@@ -80,11 +81,11 @@ class Autotuner(KernelInterface[Any]):
         self._do_bench = do_bench
 
         self._function = fn
-        while not isinstance(self._function, JITCallable):
+        while not isinstance(self._function, JITCallable | Absent):  # A Gluon kernel fails when it is launched.
             if not hasattr(self._function, "fn"):
                 raise TypeError("@triton.autotune goes above @triton.jit")
             self._function = self._function.fn
-        self.base_fn = self._function.fn
+        self.base_fn = getattr(self._function, "fn", None)
 
         #: The chosen configuration for each key, on the kind of device that launches now go to.
         self.cache: dict[tuple[Any, ...], Config] = {}
@@ -94,6 +95,7 @@ class Autotuner(KernelInterface[Any]):
         self._positions = {name: position for position, name in enumerate(arg_names)}
         self._context: Any = None
         self._simulated: int | None = None
+        self._judge: Callable[[Callable[[], object]], list[float]]
         self._other_caches: dict[int | None, dict[tuple[Any, ...], Config]] = {}
 
     def run(self, *args: object, grid: Grid, warmup: bool, **kwargs: object) -> Any:
@@ -200,14 +202,21 @@ class Autotuner(KernelInterface[Any]):
             self._take_first(key, configs, args, kwargs)
             return
 
-        def measure() -> None:
-            start = time.perf_counter()
+        def try_all(configs: list[Config]) -> dict[Config, list[float]]:
             timings = {}
             with ProgressBar(f"Tuning {self._function.__name__}", len(configs)) as progress:
-                self._compile_all(configs, args, kwargs)
                 for config in configs:
                     timings[config] = self._bench(*args, config=config, **kwargs)
                     progress.advance()
+            return timings
+
+        def measure() -> None:
+            start = time.perf_counter()
+            self._compile_all(configs, args, kwargs)
+            if self._simulated is None:
+                timings = dict.fromkeys(configs, [math.inf] * 3) | try_all(self._most_promising(configs, args, kwargs))
+            else:
+                timings = self._rank(lambda: try_all(configs))
             self.bench_time = time.perf_counter() - start
             best = self._keep_best(key, timings)
             self.pre_hook(self.nargs | kwargs | best.all_kwargs(), reset_only=True)
@@ -225,6 +234,51 @@ class Autotuner(KernelInterface[Any]):
             outcome = {"best_config": self.cache[key], "configs_timings": self.configs_timings}
             duration = None if was_stored else self.bench_time
             listener(fn=self._function, key=key, **outcome, duration=duration, cache_hit=was_stored)
+
+    def _rank(self, try_all: Callable[[], dict[Config, list[float]]]) -> dict[Config, list[float]]:
+        """By predicted time; or if any configuration is not modelled, all by their counts."""
+        from ..sim import NotModelled
+        from . import ranking
+
+        try:
+            self._judge = ranking.predicted
+            return try_all()
+        except NotModelled as error:
+            if knobs.autotuning.print:
+                print(f"Ranking by counts, as {error}")
+        self._judge = ranking.counted
+        return try_all()
+
+    def _most_promising(
+        self, configs: list[Config], args: tuple[object, ...], kwargs: dict[str, object]
+    ) -> list[Config]:
+        """Those to time on a GPU."""
+        if not (setting := str(knobs.autotuning.time_best)).isdecimal():
+            raise ValueError(f"TRITON_AUTOTUNE_TIME_BEST must be a whole number, not {setting!r}")
+        if not 0 < int(setting) < len(configs):
+            return configs
+        from ..launching.host_copies import copy_to_host
+        from . import ranking
+
+        values = (*args, *kwargs.values())
+        values = copies.args if (copies := copy_to_host(values)) else values
+        args, kwargs = values[: len(args)], dict(zip(kwargs, values[len(args) :], strict=True))
+
+        def predict(config: Config) -> float:
+            warm_up = partial(self._warm_up, config, args, kwargs)
+            with contextlib.suppress(*_UNFIT):
+                return ranking.predicted(partial(ranking.launch_in_simulator, self._function, warm_up, kwargs["grid"]))[
+                    0
+                ]
+            return math.inf
+
+        originals, self.nargs = self.nargs, dict(zip(self.arg_names, args, strict=False))
+        try:
+            return sorted(configs, key=predict)[: int(setting)]
+        except (ValueError, RuntimeError):  # It is not modelled, or follows a pointer that was not copied.
+            return configs
+        finally:
+            self.nargs = originals
 
     def _take_first(
         self, key: tuple[object, ...], configs: list[Config], args: tuple[object, ...], kwargs: dict[str, object]
@@ -316,9 +370,7 @@ class Autotuner(KernelInterface[Any]):
         try:
             if self._simulated is None:
                 return self.do_bench(launch, quantiles=_QUANTILES)
-            from .simulated_cost import simulated_cost
-
-            return [simulated_cost(launch)] * len(_QUANTILES)
+            return self._judge(launch)
         except _UNFIT as error:
             if knobs.autotuning.print:
                 print(f"Leaving out the config {config}: {error}")
@@ -327,8 +379,6 @@ class Autotuner(KernelInterface[Any]):
     @cached_property
     def do_bench(self) -> Callable[..., Any]:
         """`do_bench(launch, quantiles)`, which times a configuration on a GPU."""
-        from functools import partial
-
         from .. import testing
 
         if self._do_bench is not None:
@@ -370,7 +420,7 @@ def autotune(
 ) -> Callable[[Any], Autotuner]:
     """Launch a kernel in the fastest of `configs`, which are tried whenever an argument named in `key` has a new value.
 
-    Trying runs the kernel many times on a GPU, and once for each configuration in the simulator.
+    Trying runs the kernel many times on a GPU, and in the simulator predicts each configuration's time.
 
     :param prune_configs_by: `early_config_prune(configs, named_args, **kwargs)` returns the ones to keep;
         `perf_model(**args)` estimates a time, and the best `top_k` (a count or a fraction) are tried.

@@ -54,13 +54,13 @@ def test_numpy_arrays(simulator):
     assert x.tolist() == [1] * 300 and total[0] == 300
 
 
-def test_simulator_runs_each_config_once_and_prefers_the_least_work(simulator):
+def test_simulator_times_nothing_and_runs_only_its_choice(simulator):
     configs = blocks(16, 1024, 4096)
     kernel = tuned(configs, do_bench=lambda *args, **kwargs: pytest.fail("the simulator was timed"))
     with triton.sim.record() as launches:
-        launch(kernel, *operands())
-        launch(kernel, *operands())
-    assert len(launches) == len(configs) + 2 and kernel.best_config is configs[1]
+        launch(kernel, *operands(2**18))
+        launch(kernel, *operands(2**18))
+    assert len(launches) == 2 and kernel.best_config is not configs[0]
 
 
 def test_key_is_the_named_values_and_the_types(device):
@@ -167,6 +167,21 @@ def test_stored_timings_follow_what_a_kernel_means(source, factor, is_found, cud
         tune = triton.autotune(blocks(1, 2), [], do_bench=lambda *_, **__: trials.append(0) or 1, cache_results=True)
         tune(define(text, FACTOR=tl.constexpr(value))["kernel"])[(1,)](cuda.map(torch.zeros(1)))
     assert len(trials) == (2 if is_found else 4)
+
+
+def test_a_gpu_times_only_the_best_predictions(cuda, monkeypatch):
+    grids = []
+
+    def do_bench(trial, quantiles):
+        trial()
+        grids.append(cuda.launches()[-1].grid[0])
+        return [grids[-1]] * len(quantiles)
+
+    monkeypatch.setenv("TRITON_AUTOTUNE_TIME_BEST", "2")
+    kernel = tuned(blocks(2, 512, 8192, 4, 1024), do_bench=do_bench)
+    x, total = map(cuda.map, operands(2**20))
+    launch(kernel, x, total)
+    assert sorted(grids) == [1024, 2048] and kernel.best_config.kwargs == {"BLOCK": 1024} and not x.any()
 
 
 def test_choice_of_the_simulator_never_reaches_a_gpu(cuda, fresh_cache, monkeypatch):

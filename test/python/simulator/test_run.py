@@ -160,7 +160,7 @@ def test_profile_of_a_script(tmp_path):
     assert "gather: 2 launches, 6 programs of 128 threads" in result.stdout
     assert re.search(r"sm_90a: \d+ registers, 0 spills, .* occupancy 100%", result.stdout)
     # Each of the 6 x 128 elements takes a sector of its own, and eight would fit in one.
-    assert re.search(r"script.py:9 +\d+ +768 +96 .*values = tl.load", result.stdout)
+    assert re.search(r"script.py:9 +\d+% +\d+ +768 +96 .*values = tl.load", result.stdout)
 
 
 @triton.jit

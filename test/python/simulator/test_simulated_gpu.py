@@ -153,7 +153,8 @@ def test_compile_launches_simulated_kernels(gpu):
 
 def test_code_between_two_graphs_sees_the_gpu(gpu):
     def function(x):
-        y = x.sin().to("cuda", torch.float64)
+        with torch.cuda.device(x.device.index):
+            y = x.sin().to("cuda", torch.float64)
         torch._dynamo.graph_break()
         return torch.compiler.disable(scaled)(y.cuda(), 2.0) + torch.full_like(y, y.sum().item(), device=y.device)
 

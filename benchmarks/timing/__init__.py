@@ -1,0 +1,1 @@
+"""Sets predicted times beside published ones."""
