@@ -1,0 +1,1 @@
+"""Launches from other people's libraries. docs/performance.md describes the method."""
