@@ -51,7 +51,7 @@ def report(mine: Rows, theirs: Rows, shown: int) -> None:
     faults = {
         "fail": [name for name in valid if "error" in mine[name]],
         "do not fit": [name for name in valid if mine[name].get("fits") is False],
-        "spill": [name for name in valid if mine[name].get("stack") and not theirs[name]["stack"]],
+        "spill": [name for name in valid if mine[name].get("spills") and not theirs[name]["stack"]],
     }
     fields = "us", "limit", "registers", "stack", "shared"
     for title, key in {"predicted time": times, "instructions executed": instructions}.items():

@@ -31,7 +31,7 @@ def measure_launch(summary: Summary, ours: Contender, upstream: Contender) -> No
             print("\nThe cost of a launch is not measured: that needs a C++ compiler and cuda.h.")
             return
         times = ours.probe("launch", {"library": str(library)}), upstream.probe("launch", {"library": None})
-    summary.add_ratio("Host time of a cached launch", *times, "µs", 0.25)
+    summary.add_ratio("Host time of a cached launch", *times, "µs", 0.15)
 
 
 def measure_simulator(summary: Summary, ours: Contender, upstream: Contender, names: list[str]) -> None:

@@ -52,6 +52,7 @@ def measure(specs: dict[str, Any], capability: int, folder: str) -> dict[str, An
             "cpu_ms": (cpu_seconds() - cpu_start) * 1e3,
             "peak_mb": peak_megabytes(),
             "shared": compiled.metadata.shared,
+            "spills": getattr(compiled.metadata, "n_spills", None),  # Upstream learns them from the driver.
             "warps": compiled.metadata.num_warps,
             # Pointers that follow the kernel's own parameters: the bytes that each program needs behind them.
             "scratch": [

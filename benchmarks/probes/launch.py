@@ -1,7 +1,8 @@
 """The host's time for a cached launch of `layernorm` on PyTorch tensors, in microseconds.
 
 Ours is the whole launch, through the stand-in `libcuda`. Upstream's is its Python dispatch alone: its driver and
-its C launcher are replaced by functions that return at once.
+its C launcher are replaced by functions that return at once. Both get the current device and stream from a native
+function that does nothing, where PyTorch's would be.
 """
 
 import time
@@ -40,9 +41,11 @@ def measure(library: str | None) -> float:
         triton.runtime.driver.set_active(IdleDriver())
     else:
         from stand_in_cuda import StandInCuda
+        from triton.devices.cuda import CudaDriver
 
         triton.knobs.nvidia.libcuda_path = library
         cuda = StandInCuda(Path(library), logging=False)
+        CudaDriver.get_current_device = CudaDriver.get_current_stream = int
         for arg in filter(torch.is_tensor, case.args):
             cuda.map(arg)
     kernel, grid, (x, gain, bias, out, cols, eps) = case.kernel, case.grid, case.args

@@ -76,6 +76,9 @@ AxisInfo product(Type type, const AxisInfo &lhs, const AxisInfo &rhs) {
   AxisInfo result = opaque(type, {&lhs, &rhs});
   result.alignBits = std::min(lhs.trailingZeros() + rhs.trailingZeros(), result.width);
   result.bound = boundOrAny(result, llvm::SaturatingMultiply(lhs.bound, rhs.bound));
+  for (auto [stride, left, right] : llvm::zip(result.strides, lhs.strides, rhs.strides))
+    if (left == 0 && right == 0)
+      stride = 0;
   return result;
 }
 
@@ -322,6 +325,10 @@ AxisInfo AxisAnalysis::divide(Operation *op, bool isSigned, bool isRemainder) {
     result = isRemainder ? remainder(type, x, y) : quotient(type, x, y, isSigned);
   else if (isRemainder)
     result.alignBits = std::min(x.trailingZeros(), y.trailingZeros());
+  // Neighbours mostly have one quotient.
+  for (Bits bit : splitBits(y.constantBits() & ~result.exact))
+    if (int64_t step = x.strideOf(bit); step != kUnknown && result.strideOf(bit) == kUnknown)
+      result.strides[log2Exact(bit)] = isRemainder ? step : y.constant > 0 ? step / *y.constant : 0;
   result.isIndex = x.isIndex && (isRemainder || y.isIndex || y.isNonNegative());
   return result;
 }

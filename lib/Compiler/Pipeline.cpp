@@ -33,6 +33,7 @@ static void buildTTGIRStage(OpPassManager &passes) {
   passes.addPass(gpu::createPipelinePass());
   passes.addPass(gpu::createStageOperandsPass());
   passes.addPass(gpu::createAssignLayoutsPass());
+  passes.addPass(gpu::createGroupLoadsPass());
   passes.addPass(gpu::createMarkUnstableLoadsPass());
   passes.addPass(gpu::createAllocateSharedPass());
   passes.addPass(gpu::createPlaceBarriersPass());

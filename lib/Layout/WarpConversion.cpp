@@ -60,12 +60,23 @@ llvm::SmallVector<WarpStep, 4> planSteps(Layout layout, const Layout &to) {
   return steps;
 }
 
+/// As from an accumulator to the second factor of a dot.
+bool isTransposition(const Layout &from, const Layout &to) {
+  llvm::ArrayRef<Bits> old = from.lanes(), now = to.lanes();
+  return from.warps() == to.warps() && now.take_front(2) == old.take_back(2) &&
+         now.take_back(2) == old.take_front(2) && (now[2] & from.inRegisters()) &&
+         (old[2] & to.inRegisters());
+}
+
 } // namespace
 
 std::optional<WarpConversion> planWithinWarps(const Layout &from, const Layout &to,
                                               unsigned elementBytes) {
   if (!needsNoExchange(from.warps(), to.warps()))
     return std::nullopt;
+  if (elementBytes == 2 && isTransposition(from, to))
+    return WarpConversion{
+        {{WarpStep::Kind::Transpose, to}}, 0, from.numRegisters() / 2 * kShuffleCost};
   WarpConversion plan{planSteps(from, to)};
   Bits stays = from.inRegisters() & to.inRegisters();
   plan.packed = depositBits(std::max(1U, kWordBytes / elementBytes) - 1, stays);

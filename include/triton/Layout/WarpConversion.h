@@ -15,6 +15,8 @@ struct WarpStep {
     Swap,
     /// Every value is fetched from the lane that has it, in a register that all lanes agree on.
     Fetch,
+    /// `movmatrix`: the halves of a word and two lane bits trade places with the other three.
+    Transpose,
   };
   Kind kind;
   Layout result;

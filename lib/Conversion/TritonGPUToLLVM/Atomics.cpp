@@ -72,9 +72,16 @@ void lowerAtomic(Lowering &lowering, Operation *op) {
   GlobalAccessPlan plan(lowering, op);
   unsigned count = 1U << plan.vector.size();
   MemSemantic semantic = update ? update.getSem() : swap.getSem();
+  StringRef scope = stringifyMemSyncScope(update ? update.getScope() : swap.getScope());
+  // An ordered instruction is a fence and a relaxed one, so several can share their fences.
+  bool sharesFences = plan.firstElements().size() > 1;
+  auto fenceFor = [&](MemSemantic side) {
+    if (sharesFences && (semantic == side || semantic == MemSemantic::AcquireRelease))
+      emit.ptx(("fence.acq_rel." + scope + ";").str(), {}, {}, Emitter::Effects::Some);
+  };
   std::string order =
-      llvm::formatv(".{0}.{1}.global", stringifyMemSemantic(semantic),
-                    stringifyMemSyncScope(update ? update.getScope() : swap.getScope()));
+      llvm::formatv(".{0}.{1}.global",
+                    stringifyMemSemantic(sharesFences ? MemSemantic::Relaxed : semantic), scope);
   std::optional<std::string> operation =
       update ? getOperation(update, count, emit.target) : "cas.b" + std::to_string(width);
   // `red` does not wait for the old value, and so cannot acquire.
@@ -85,6 +92,7 @@ void lowerAtomic(Lowering &lowering, Operation *op) {
   SmallVector<Type> words = getWordTypes(emit, plan.elementBytes, plan.bytes());
   unsigned size = words.size();
 
+  fenceFor(MemSemantic::Release);
   Registers elements(plan.layout.numRegisters());
   for (Bits first : plan.firstElements()) {
     Address address = plan.address(first);
@@ -124,6 +132,7 @@ void lowerAtomic(Lowering &lowering, Operation *op) {
     scatter(elements, plan.layout, first, plan.vector,
             emit.fromWords(old, convertElementType(result.getType()), count));
   }
+  fenceFor(MemSemantic::Acquire);
   if (!result.use_empty())
     lowering.set(result, shareWithReplicas(lowering, op, elements));
 }

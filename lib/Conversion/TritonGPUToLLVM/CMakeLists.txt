@@ -12,13 +12,15 @@ nereid_mlir_library(NereidTritonGPUToLLVM
     Emitter.cpp
     GlobalAccessPlan.cpp
     GlobalMemory.cpp
+    IdleMasks.cpp
     IndexArithmetic.cpp
     InlinePTX.cpp
     Lookups.cpp
     Lowering.cpp
     Parameters.cpp
     PrintAndAssert.cpp
-    Reduce.cpp
+    Ranges.cpp
+  Reduce.cpp
     RegisterGroups.cpp
     Scan.cpp
     SlowPath.cpp

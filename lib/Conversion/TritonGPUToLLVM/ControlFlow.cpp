@@ -122,6 +122,12 @@ void lowerFor(Lowering &lowering, scf::ForOp op) {
     Emitter::Nested nested(emit, entry, /*isLoop=*/true);
     Value counter = body->getArgument(0);
     lowering.set(op.getInductionVar(), {counter});
+    if (std::optional<APInt> trips = op.getStaticTripCount(), first = Emitter::constantValue(lower),
+        stride = Emitter::constantValue(step);
+        trips && first && stride)
+      emit.ranges.assume(counter,
+                         llvm::ConstantRange::getNonEmpty(
+                             *first, *first + (trips->zextOrTrunc(width) - 1) * *stride + 1));
     carrier.enter(body, op.getRegionIterArgs());
     Registers next = carrier.lowerToYield(*op.getBody());
     Value again = emit.icmp(less, counter, last);

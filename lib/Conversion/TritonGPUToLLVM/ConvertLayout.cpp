@@ -20,7 +20,9 @@ BitList changedThreadBits(const Layout &from, const Layout &to) {
   return changed;
 }
 
-Registers select(Emitter &emit, Layout from, const Layout &to, Registers values) {
+Registers select(Emitter &emit, const Layout &start, const Layout &to, const Registers &all) {
+  Layout from = start;
+  Registers values = all;
   for (Bits threadBit : changedThreadBits(from, to)) {
     Bits tileBit = to.threads()(threadBit);
     Layout next = from.with(log2Exact(threadBit), tileBit);
@@ -59,6 +61,19 @@ Registers fetch(Emitter &emit, const Layout &from, const Layout &to, const Regis
     return shuffle(emit, NVVM::ShflKind::idx, values[from.registerOf(offset)],
                    emit.bitXor(ownPart, emit.i32(laneOf(offset))));
   });
+}
+
+Registers transpose(Emitter &emit, const Layout &from, const Layout &to, const Registers &values) {
+  Bits leaves = to.lanes()[2], arrives = from.lanes()[2];
+  Registers moved(values.size());
+  for (Bits offset : subsetsOf(from.inRegisters() & ~leaves)) {
+    Registers word = emit.ptx(
+        "movmatrix.sync.aligned.m8n8.trans.b16 $0, $1;", emit.getI32Type(),
+        emit.toWords({values[from.registerOf(offset)], values[from.registerOf(offset | leaves)]}),
+        Emitter::Effects::Some);
+    scatter(moved, to, offset, arrives, emit.fromWords(word, values.front().getType(), 2));
+  }
+  return moved;
 }
 
 Registers convertThroughShared(Lowering &lowering, ConvertLayoutOp op) {
@@ -102,9 +117,9 @@ Registers convertWithinWarps(Emitter &emit, const WarpConversion &plan, const La
   Layout layout = from.without(plan.packed);
   for (const WarpStep &step : plan.steps) {
     Layout next = step.result.without(plan.packed);
-    values = step.kind == WarpStep::Kind::Select ? select(emit, layout, next, values)
-             : step.kind == WarpStep::Kind::Swap ? swap(emit, layout, next, values)
-                                                 : fetch(emit, layout, next, values);
+    // In the order of the kinds.
+    constexpr std::array kSteps{select, swap, fetch, transpose};
+    values = kSteps.at(size_t(step.kind))(emit, layout, next, values);
     layout = next;
   }
   if (!plan.packed)

@@ -116,17 +116,53 @@ Registers multiplyAndAdd(Lowering &lowering, DotOp op) {
   SmallVector<Bits> offsets = subsetsOf(getLayout(op).inRegisters());
   Registers sums =
       llvm::map_to_vector(offsets, [&](Bits offset) { return widen(op.getC(), offset); });
-  for (Bits k : llvm::seq(Bits(1) << bits.k))
+  // `ptxas` would read the factors so far ahead that they spill.
+  constexpr unsigned kWordsAhead = 96;
+  unsigned perStep =
+      (getLayout(op.getA()).numRegisters() + getLayout(op.getB()).numRegisters()) >> bits.k;
+  unsigned stepsAhead = std::max(4U, std::bit_floor(kWordsAhead / perStep));
+  for (Bits k : llvm::seq(Bits(1) << bits.k)) {
+    if (k > 0 && k % stepsAhead == 0)
+      fenceSchedule(emit);
     for (auto [sum, offset] : llvm::zip(sums, offsets)) {
       Value a = widen(op.getA(), rowInA(offset) | k);
       Value b = widen(op.getB(), columnInB(offset) | k << bits.n);
       sum = isa<IntegerType>(sumType) ? emit.add(sum, emit.mul(a, b))
                                       : LLVM::FMAOp::create(emit, a, b, sum);
     }
+  }
   return sumType == resultType ? sums : convertFloats(emit, sums, sumType, resultType);
 }
 
+constexpr unsigned kLongestFactorChain = 8;
+
+bool comesFromShared(Operation *op, unsigned depth) {
+  return isa_and_nonnull<LocalLoadOp>(op) ||
+         (op && depth < kLongestFactorChain && isPlainElementwise(op) &&
+          llvm::any_of(
+              op->getOperands(),
+              [&](Value operand) {
+                return operand.hasOneUse() && comesFromShared(operand.getDefiningOp(), depth + 1);
+              }));
+}
+
 } // namespace
+
+OpOperand *findWaitingFactor(Operation *op) {
+  Operation *last = op;
+  for (unsigned length = 0;
+       length < kLongestFactorChain && last->hasOneUse() && isPlainElementwise(*last->user_begin());
+       ++length)
+    last = *last->user_begin();
+  if (!last->hasOneUse() || !isa<DotOp>(*last->user_begin()) ||
+      last->use_begin()->getOperandNumber() > 1 || !comesFromShared(op, 0))
+    return nullptr;
+  Operation *next = op->getNextNode();
+  while (next && !isa<DotOp>(next) && !next->hasAttr(kOffsetAttr) &&
+         (isa<LocalLoadOp>(next) || isMemoryEffectFree(next)))
+    next = next->getNextNode();
+  return next == *last->user_begin() ? &*last->use_begin() : nullptr;
+}
 
 void lowerDot(Lowering &lowering, DotOp op) {
   Layout layout = getLayout(op);

@@ -4,6 +4,8 @@
 #include "RegisterGroups.h"
 #include "Threads.h"
 
+#include "triton/Dialect/TritonGPU/Policy/DotUnit.h"
+
 using namespace nereid;
 
 namespace mlir::triton::gpu {
@@ -27,6 +29,28 @@ Value lookUp(Emitter &emit, DenseElementsAttr table, const Layout &layout, Bits 
     return low;
   Value high = lookUp(emit, table, layout, offset | column, threadBit + 1);
   return emit.select(threadIdMatches(emit, Bits(1) << threadBit), low, high);
+}
+
+/// The offsets of the elements that `bits` span from `first`, and each result's values at them.
+std::pair<SmallVector<Bits>, SmallVector<Registers>>
+computeElements(Lowering &lowering, Operation *op, Bits first, Bits bits) {
+  SmallVector<Bits> offsets = spannedOffsets(first, splitBits(bits));
+  auto gather = [&](Value operand) {
+    return llvm::map_to_vector(offsets, [&](Bits offset) { return lowering.get(operand, offset); });
+  };
+  if (offsets.size() > 2 && op->getNumOperands() > 0) {
+    BitMatrix order(findPackingOrder(gather(op->getOperand(0))));
+    offsets = spannedOffsets(first, order.then(BitMatrix(splitBits(bits))).getColumns());
+  }
+  SmallVector<Registers> operands = llvm::map_to_vector(op->getOperands(), gather);
+  return {offsets, lowerElementwise(lowering.emit, op, operands)};
+}
+
+/// The bits of a factor whose elements its dot needs at about the same time.
+Bits getFragmentBits(OpOperand &factor) {
+  if (std::optional<MmaFragments> mma = getMmaFragments(factor.getOwner()))
+    return unionOf(factor.getOperandNumber() == 0 ? mma->valuesOfA() : mma->valuesOfB());
+  return depositBits(lowBits(2), getLayout(factor.get()).inRegisters());
 }
 
 } // namespace
@@ -83,23 +107,25 @@ void lowerRearrangement(Lowering &lowering, Operation *op) {
 void lowerElementwiseOp(Lowering &lowering, Operation *op) {
   if (isIndexArithmetic(op))
     return lowerIndexArithmetic(lowering, op);
+  if (auto select = dyn_cast<arith::SelectOp>(op); select && lowerIdleMask(lowering, select))
+    return;
 
   Value first = op->getResult(0);
   bool isScalar = !isa<RankedTensorType>(first.getType());
   Bits held = isScalar ? 0 : getLayout(first).inRegisters();
   Bits distinct = isScalar ? 0 : held & ~lowering.axes[first].constantBits();
-  SmallVector<Bits> offsets = subsetsOf(distinct);
-  auto gather = [&](Value operand) {
-    return llvm::map_to_vector(offsets, [&](Bits offset) { return lowering.get(operand, offset); });
-  };
-  if (offsets.size() > 2 && op->getNumOperands() > 0) {
-    BitMatrix order(findPackingOrder(gather(op->getOperand(0))));
-    offsets = spannedOffsets(0, order.then(BitMatrix(splitBits(distinct))).getColumns());
+  if (OpOperand *factor = findWaitingFactor(op); factor && distinct == held) {
+    Bits step = getFragmentBits(*factor) & held;
+    return lowering.defer(first, [&lowering, op, first, step](Bits offset) {
+      auto [offsets, results] = computeElements(lowering, op, offset & ~step, step);
+      for (auto [at, element] : llvm::zip(offsets, results.front()))
+        lowering.provide(first, at, element);
+      return lowering.get(first, offset);
+    });
   }
 
-  SmallVector<Registers> operands = llvm::map_to_vector(op->getOperands(), gather);
-  for (auto [result, computed] :
-       llvm::zip(op->getResults(), lowerElementwise(lowering.emit, op, operands))) {
+  auto [offsets, results] = computeElements(lowering, op, 0, distinct);
+  for (auto [result, computed] : llvm::zip(op->getResults(), results)) {
     Registers elements(size_t(1) << std::popcount(held));
     for (auto [offset, element] : llvm::zip(offsets, computed))
       for (Bits repeat : subsetsOf(held & ~distinct))

@@ -314,8 +314,17 @@ Value Emitter::ashr(Value lhs, Value rhs) {
 }
 
 Value Emitter::icmp(LLVM::ICmpPredicate predicate, Value lhs, Value rhs) {
-  if (std::optional<APInt> left = constantValue(lhs), right = constantValue(rhs); left && right)
-    return i1(arith::applyCmpPredicate(arith::CmpIPredicate(predicate), *left, *right));
+  if (isa<IntegerType>(lhs.getType())) {
+    // The dialect lists the signed tests first.
+    using enum llvm::CmpInst::Predicate;
+    constexpr std::array kTests{ICMP_EQ,  ICMP_NE,  ICMP_SLT, ICMP_SLE, ICMP_SGT,
+                                ICMP_SGE, ICMP_ULT, ICMP_ULE, ICMP_UGT, ICMP_UGE};
+    llvm::CmpInst::Predicate test = kTests.at(size_t(predicate));
+    llvm::ConstantRange left = ranges.of(lhs), right = ranges.of(rhs);
+    if (bool holds = left.icmp(test, right);
+        holds || left.icmp(llvm::CmpInst::getInversePredicate(test), right))
+      return i1(holds);
+  }
   return numbered({TypeID::get<LLVM::ICmpOp>(), lhs, rhs, {}, {}, uintptr_t(predicate)},
                   [&]() -> Value { return LLVM::ICmpOp::create(*this, predicate, lhs, rhs); });
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "Ranges.h"
+
 #include "triton/Analysis/Uniformity.h"
 #include "triton/Target/Info.h"
 
@@ -35,6 +37,8 @@ public:
 
   const nereid::TargetInfo &target;
   LLVM::LLVMFuncOp kernel;
+  /// Comparisons that these decide are folded.
+  Ranges ranges;
   ModuleOp module() { return kernel->getParentOfType<ModuleOp>(); }
 
   //===-- Constants --===//

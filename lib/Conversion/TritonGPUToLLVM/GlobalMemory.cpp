@@ -94,6 +94,10 @@ void lowerLoad(Lowering &lowering, LoadOp op) {
   for (Bits first : plan.firstElements(repeated)) {
     Address from = plan.address(first);
     Value mask = emit.bitAnd(plan.mask(first), slow.isSkipped());
+    if (Emitter::constantValue(mask) != 0) {
+      ++lowering.loadGroup.instructions;
+      lowering.loadGroup.words += types.size();
+    }
     words.append(load(plan.bytes(), from, mask,
                       op.getOther() ? wordsOf(lowering, op.getOther(), first, plan.vector)
                                     : Registers(types.size(), emit.zero(types.front()))));
@@ -110,6 +114,15 @@ void lowerLoad(Lowering &lowering, LoadOp op) {
       scatter(elements, plan.layout, first | repeat, plan.vector, loaded);
   }
   lowering.set(op, shareWithReplicas(lowering, op, elements));
+}
+
+/// To save registers, `ptxas` would start some of the loads only once others have arrived. A
+/// program of many warps, or of very large tiles, needs it to.
+void finishLoads(Lowering &lowering) {
+  constexpr unsigned kFewestLoads = 6, kMostWarps = 8, kMostWords = 128;
+  auto [instructions, words] = std::exchange(lowering.loadGroup, {});
+  if (instructions >= kFewestLoads && words <= kMostWords && lowering.launch.numWarps <= kMostWarps)
+    fenceSchedule(lowering.emit);
 }
 
 void lowerStore(Lowering &lowering, StoreOp op) {

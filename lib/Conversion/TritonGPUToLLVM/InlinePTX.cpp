@@ -20,8 +20,12 @@ std::string accessSuffix(unsigned elementBytes, unsigned bytes) {
   return bytes == wordBytes ? type : ".v" + std::to_string(bytes / wordBytes) + type;
 }
 
+void fenceSchedule(Emitter &emit) { emit.ptx("pmevent.mask 0;", {}, {}, Emitter::Effects::Some); }
+
 Registers ptxIf(Emitter &emit, Value condition, const Twine &instruction, TypeRange results,
                 Registers operands, ValueRange initial) {
+  if (Emitter::constantValue(condition) == 0 && initial.size() == results.size())
+    return initial;
   if (Emitter::constantValue(condition) == 1)
     return emit.ptx(instruction.str(), results, operands, Emitter::Effects::Some);
   std::string guarded = ("@$" + Twine(results.size() + operands.size()) + " " + instruction).str();

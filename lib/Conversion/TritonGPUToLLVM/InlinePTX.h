@@ -28,4 +28,7 @@ std::string accessSuffix(unsigned elementBytes, unsigned bytes);
 Registers ptxIf(Emitter &emit, Value condition, const Twine &instruction, TypeRange results,
                 Registers operands, ValueRange initial = {});
 
+/// An instruction that does nothing, and that `ptxas` moves no other across.
+void fenceSchedule(Emitter &emit);
+
 } // namespace mlir::triton::gpu

@@ -4,6 +4,8 @@
 #include "SharedMemory.h"
 #include "Threads.h"
 
+#include "triton/Dialect/TritonGPU/Policy/Scratch.h"
+
 using namespace nereid;
 
 namespace mlir::triton::gpu {
@@ -12,29 +14,50 @@ void lowerGather(Lowering &lowering, GatherOp op) {
   Emitter &emit = lowering.emit;
   Shape source = getShape(op.getSrc().getType());
   Shape result = getShape(op.getType());
-  SharedTile table = SharedTile::plain(op.getSrc().getType(), getOffset(op));
-  table.store(lowering, {getLayout(op.getSrc())}, lowering.getAll(op.getSrc()));
-  emit.barrier();
+  Layout from = getLayout(op.getSrc());
+  Layout layout = getLayout(op);
+  Bits rounds = getGatherRounds(op);
+  BitMatrix toTable = BitMatrix::dropping(from.tileBits(), rounds);
+  SharedTile table{
+      {BitMatrix::identity(from.tileBits() - std::popcount(rounds)), getElementBytes(op.getType())},
+      getOffset(op)};
 
   // Seen from the result, the table is the first element of each row along the axis.
-  BitList toRow;
+  BitList columns;
   for (unsigned axis : llvm::reverse(llvm::seq<unsigned>(result.size())))
     for (Bits coordinate : splitBits(result[axis] - 1))
-      toRow.push_back(axis == op.getAxis() ? 0 : depositBits(coordinate, axisBits(source, axis)));
-  table.layout = table.layout.viewed(BitMatrix(toRow));
-  unsigned stride = table.layout.elementBytes << tileBitsOf(source.drop_front(op.getAxis() + 1));
+      columns.push_back(axis == op.getAxis() ? 0 : depositBits(coordinate, axisBits(source, axis)));
+  BitMatrix toRow(columns);
+  SharedTile rows{table.layout.viewed(toRow.then(toTable)), table.offset};
+  unsigned stride = table.layout.elementBytes * toTable(lowestBit(axisBits(source, op.getAxis())));
+  Bits byThread = toRow(layout.inLanes() | layout.inWarps()) & rounds;
+  Value ownRound = emit.bitAnd(mapThreadId(emit, layout.threads().then(toRow)), emit.i32(byThread));
 
-  Layout layout = getLayout(op);
   Type type = convertElementType(op.getType());
   SharedAccess single{SharedAccess::Kind::Vector, {}, layout.threads()};
-  lowering.set(op, llvm::map_to_vector(subsetsOf(layout.inRegisters()), [&](Bits offset) {
-                 Value index = emit.resize(lowering.get(op.getIndices(), offset), emit.getI32Type(),
-                                           /*isSigned=*/false);
-                 // An index out of range must not reach beyond the table.
-                 index = emit.bitAnd(index, emit.i32(source[op.getAxis()] - 1));
-                 table.slotOffset = emit.mul(index, emit.i32(stride));
-                 return table.loadPiece(lowering, single, offset, type).front();
-               }));
+  Registers gathered(layout.numRegisters());
+  for (Bits round : subsetsOf(rounds)) {
+    if (round)
+      emit.barrier();
+    table.store(lowering, {from.without(rounds)},
+                llvm::map_to_vector(subsetsOf(from.inRegisters() & ~rounds), [&](Bits offset) {
+                  return lowering.get(op.getSrc(), offset | round);
+                }));
+    emit.barrier();
+    Value isOwn = emit.icmp(LLVM::ICmpPredicate::eq, ownRound, emit.i32(round & byThread));
+    for (auto [element, offset] : llvm::zip(gathered, subsetsOf(layout.inRegisters()))) {
+      if ((toRow(offset) ^ round) & rounds & ~byThread)
+        continue;
+      Value index = emit.resize(lowering.get(op.getIndices(), offset), emit.getI32Type(),
+                                /*isSigned=*/false);
+      // An index out of range must not reach beyond the table.
+      index = emit.bitAnd(index, emit.i32(source[op.getAxis()] - 1));
+      rows.slotOffset = emit.mul(index, emit.i32(stride));
+      Value found = rows.loadPiece(lowering, single, offset, type).front();
+      element = element ? emit.select(isOwn, found, element) : found;
+    }
+  }
+  lowering.set(op, gathered);
 }
 
 void lowerHistogram(Lowering &lowering, HistogramOp op) {

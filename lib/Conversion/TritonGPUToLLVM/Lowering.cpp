@@ -21,6 +21,7 @@ Lowering::Lowering(FuncOp source, Emitter &emit)
     : emit(emit), launch(source), axes(source, {.trustTileHints = false}) {
   for (auto [argument, value] : llvm::zip(source.getArguments(), readParameters(emit, source)))
     scalars[argument] = value;
+  emit.ranges.assume(emit.threadId(), {APInt(32, 0), APInt(32, launch.numThreads())});
 }
 
 Value Lowering::get(Value value, Bits offset) {
@@ -29,7 +30,9 @@ Value Lowering::get(Value value, Bits offset) {
   Tile &tile = *tiles.at(value);
   Value &element = tile.elements[extractBits(offset, tile.inRegisters)];
   if (!element) {
-    Emitter::Outer atDefinition(emit, tile.scopeDepth);
+    if (provisional)
+      provisional->push_back(&element);
+    Emitter::Outer atDefinition(emit, provisional ? emit.depth() : tile.scopeDepth);
     Location user = emit.getLoc();
     emit.setLoc(value.getLoc());
     element = tile.compute(offset);
@@ -43,6 +46,15 @@ Registers Lowering::getAll(Value value) {
     return {get(value)};
   return llvm::map_to_vector(subsetsOf(tiles.at(value)->inRegisters),
                              [&](Bits offset) { return get(value, offset); });
+}
+
+Registers Lowering::computeHere(Value tile) {
+  provisional.emplace();
+  Registers elements = getAll(tile);
+  for (Value *element : *provisional)
+    *element = {};
+  provisional.reset();
+  return elements;
 }
 
 void Lowering::set(Value value, Registers registers) {
@@ -108,8 +120,12 @@ void Lowering::lowerBlock(Block &block) {
     emit.setLoc(op.getLoc());
     if (isa<AsyncWaitOp>(op) || op.getNumRegions() > 0)
       finishDoubtedCopies(*this);
+    if (!isa<LoadOp>(op) && op.getNumOperands() > 0 && !getSourceMap(&op) &&
+        !isIndexArithmetic(&op))
+      finishLoads(*this);
     lower(&op);
   }
+  loadGroup = {};
   finishDoubtedCopies(*this);
   emit.setLoc(outer);
 }

@@ -23,6 +23,8 @@ public:
   Value get(Value value, Bits offset = 0);
   /// In register order.
   Registers getAll(Value value);
+  /// The same, but what is still deferred is computed at this place, and then forgotten again.
+  Registers computeHere(Value tile);
   void set(Value value, Registers registers);
   /// Leaves each element of `tile` to be computed when it is first asked for, at the place of its
   /// op. Addresses and masks are thereby computed once for each vector.
@@ -48,6 +50,10 @@ public:
   /// The copies whose slow paths are still to come. Those follow as late as they can, behind one
   /// branch, so as not to cut a trip's products in two.
   SmallVector<AsyncCopyOp> doubtedCopies;
+  /// What has been loaded from global memory since any other work was done.
+  struct {
+    unsigned instructions = 0, words = 0;
+  } loadGroup;
 
 private:
   struct Tile {
@@ -63,6 +69,8 @@ private:
 
   DenseMap<Value, Value> scalars;
   DenseMap<Value, std::unique_ptr<Tile>> tiles;
+  /// The elements that `computeHere` has to forget, while it runs.
+  std::optional<SmallVector<Value *>> provisional;
   unsigned perElementDepth = 0;
   Value shared, warp;
 };
@@ -77,6 +85,10 @@ void lowerMapElementwise(Lowering &lowering, MapElementwiseOp op);
 // IndexArithmetic.cpp
 void lowerIndexArithmetic(Lowering &lowering, Operation *op);
 
+// IdleMasks.cpp
+/// Lowers `op` only if it pays to branch around it.
+bool lowerIdleMask(Lowering &lowering, arith::SelectOp op);
+
 // ControlFlow.cpp
 void lowerFor(Lowering &lowering, scf::ForOp op);
 void lowerWhile(Lowering &lowering, scf::WhileOp op);
@@ -87,6 +99,7 @@ void lowerLoad(Lowering &lowering, LoadOp op);
 void lowerStore(Lowering &lowering, StoreOp op);
 void lowerAsyncCopy(Lowering &lowering, AsyncCopyOp op);
 void finishDoubtedCopies(Lowering &lowering);
+void finishLoads(Lowering &lowering);
 void lowerAtomic(Lowering &lowering, Operation *op);
 
 // SharedMemory.cpp and Lookups.cpp
@@ -99,6 +112,11 @@ void lowerHistogram(Lowering &lowering, HistogramOp op);
 void lowerConvertLayout(Lowering &lowering, ConvertLayoutOp op);
 void lowerReduce(Lowering &lowering, ReduceOp op);
 void lowerScan(Lowering &lowering, ScanOp op);
+
+// Dot.cpp
+/// The factor that `op` reads from shared memory, or computes from what is read, if that can wait
+/// until the dot asks for each fragment.
+OpOperand *findWaitingFactor(Operation *op);
 void lowerDot(Lowering &lowering, DotOp op);
 
 // WarpgroupDot.cpp

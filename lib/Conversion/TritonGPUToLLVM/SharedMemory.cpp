@@ -27,18 +27,6 @@ unsigned getStoredBytes(Type type) {
   return isa<LLVM::LLVMPointerType>(type) ? 8 : getElementBytes(type);
 }
 
-/// Whether `load` can wait until its one user, a dot, asks for each fragment.
-bool canLoadOnDemand(LocalLoadOp load) {
-  if (!load->hasOneUse())
-    return false;
-  Operation *next = load->getNextNode();
-  while (next && !isa<DotOp>(next) && !next->hasAttr(kOffsetAttr) &&
-         (isa<LocalLoadOp>(next) || isMemoryEffectFree(next)))
-    next = next->getNextNode();
-  return next == *load->user_begin() && isa<DotOp>(next) &&
-         load->use_begin()->getOperandNumber() < 2;
-}
-
 } // namespace
 
 bool hasUser(AllocOp buffer, function_ref<bool(Operation *)> test) {
@@ -166,7 +154,7 @@ void lowerLocalLoad(Lowering &lowering, LocalLoadOp op) {
   SharedTile tile = SharedTile::ofView(lowering, op.getView());
   SharedUser user = getSharedUser(op);
   Type type = convertElementType(op.getType());
-  if (!canLoadOnDemand(op))
+  if (!findWaitingFactor(op))
     return lowering.set(op, tile.load(lowering, user, type));
   lowering.defer(op, [&lowering, result = op.getResult(), tile, type,
                       access = planSharedAccess(user, tile.layout)](Bits offset) {

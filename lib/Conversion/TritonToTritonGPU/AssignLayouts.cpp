@@ -171,6 +171,8 @@ struct AssignLayouts : impl::AssignLayoutsPassBase<AssignLayouts> {
                    solveLayouts(graph, CostModel(graph, axes, launch, savesShared(function))))
           .run();
       stageFactors(function);
+      readFactorsLate(function);
+      eraseDeadOps(function.getBody().front());
       function.walk(chooseAddresses);
     }
   }

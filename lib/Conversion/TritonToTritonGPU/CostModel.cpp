@@ -12,10 +12,15 @@ namespace {
 
 constexpr uint64_t kSectorBytes = 32;
 constexpr uint64_t kLineBytes = 128;
+/// Set by predicted times: an address with its mask, and a request to L2.
+constexpr Cost kAddress = 12, kCacheLine = 4;
 constexpr Cost kShuffleAndCombine = 4;
 constexpr Cost kExchange = 56;
 /// How much dearer a trip through shared memory is where there is too little of it.
 constexpr Cost kScarcity = 16;
+/// More than this tends to displace a resident program.
+constexpr unsigned kLargeScratch = 16 * 1024;
+constexpr Cost kMostReplicatedWords = 64;
 /// Copies narrower than a word do not exist.
 constexpr Cost kImpossible = 1 << 24;
 
@@ -111,9 +116,21 @@ Cost CostModel::ofAccess(Operation *op, const Layout &layout) const {
     return kImpossible;
   Bits repeated = isa<LoadOp>(op) ? axes[op->getResult(0)].constantBits() : 0;
   Cost instructions = Cost(1) << std::popcount(layout.inRegisters() & ~spanned & ~repeated);
+  // Replicas of a large tile, as an exact dot wants its factors, would be spilled.
+  if (Cost words = (instructions * access.elementBytes() << std::popcount(spanned)) / kWordBytes;
+      layout.replicaBits() && words > kMostReplicatedWords)
+    instructions *= kScarcity;
   Bits together = spanned | layout.inLanes();
-  return instructions * (3 + 2 * countBlocks(address, together, kSectorBytes) +
-                         countBlocks(address, together, kLineBytes) / 2);
+  // L2 has to merge the parts of a sector that separate instructions write.
+  bool splitsSectors =
+      isa<StoreOp>(op) && llvm::any_of(splitBits(address.exact & ~together), [&](Bits bit) {
+        return distance(address, bit) - 1 < kSectorBytes - 1;
+      });
+  // An address that is no constant away from another takes arithmetic, and mostly a mask too.
+  Cost addresses = Cost(1) << std::popcount(layout.inRegisters() & ~address.exact);
+  return addresses * kAddress +
+         instructions * (3 + (2 + splitsSectors) * countBlocks(address, together, kSectorBytes) +
+                         kCacheLine * countBlocks(address, together, kLineBytes));
 }
 
 Cost CostModel::ofNode(unsigned index, const Layout &layout) const {
@@ -135,6 +152,8 @@ Cost CostModel::ofNode(unsigned index, const Layout &layout) const {
            (getMmaFragments(op)->warpgroupColumns(layout) + 1);
   else if (auto dot = dyn_cast<DotOp>(op))
     cost = (cost << getDotBits(dot).k) / (getMmaFragments(dot) ? 16 : 1);
+  else
+    cost *= countInstructions(op);
   return cost * weight(node.loopDepth);
 }
 
@@ -160,8 +179,9 @@ Cost CostModel::ofEdge(const Edge &edge, const Layout &from, const Layout &to) c
   Cost elsewhere = graph[edge.to].map ? 1 : 0;
   unsigned bytes = getElementBytes(value.getType());
   Cost cost = conversionCost(held, wanted, bytes) + elsewhere;
-  if (savesShared && !planWithinWarps(held, wanted, bytes))
-    cost *= kScarcity;
+  if ((savesShared || getTileBytes(value.getType()) > kLargeScratch) &&
+      !planWithinWarps(held, wanted, bytes))
+    cost *= savesShared ? kScarcity : 2;
   return cost * weight(depth);
 }
 
@@ -185,6 +205,8 @@ Layout CostModel::initial(unsigned index) const {
     return coalesced(node.op);
   if (std::optional<MmaFragments> mma = getMmaFragments(node.op))
     return mma->accumulators(launch.warpBits()).front();
+  if (isa_and_nonnull<LocalLoadOp>(node.op))
+    return wishes(index, {}).front();
   return Layout::blocked(splitBits(lowBits(node.tileBits)), 0, launch.warpBits());
 }
 

@@ -32,6 +32,14 @@ BitMatrix intoPairs(unsigned tileBits) { return BitMatrix(splitBits(lowBits(tile
 
 } // namespace
 
+unsigned countInstructions(Operation *op) {
+  if (isa<math::ExpOp, math::Exp2Op, math::SqrtOp, math::RsqrtOp, arith::DivFOp, MulhiUIOp>(op))
+    return 4;
+  bool isCall = isa<ExternElementwiseOp, PreciseDivFOp, PreciseSqrtOp, math::LogOp, math::Log2Op,
+                    math::SinOp, math::CosOp, math::ErfOp, math::TanhOp>(op);
+  return isCall ? 16 : 1;
+}
+
 Layout Node::portLayout(unsigned port, const Layout &layout) const {
   const Port &at = ports[port];
   if (at.map)
@@ -87,7 +95,7 @@ void LayoutGraph::addOp(Operation *op) {
 
   std::optional<BitMatrix> source = getSourceMap(op);
   bool isPlain = source || op->getNumOperands() == 0 || isElementwise(op);
-  if (isPlain && op->getNumResults() == 1 && isMemoryEffectFree(op) &&
+  if (isPlain && op->getNumResults() == 1 && isMemoryEffectFree(op) && countInstructions(op) == 1 &&
       llvm::all_of(op->getOperands(), [&](Value v) { return !isTensor(v) || isRecomputed(v); })) {
     recomputed.insert(op);
     return;

@@ -6,6 +6,9 @@
 
 namespace mlir::triton::gpu {
 
+/// About how many instructions an elementwise op takes for each element.
+unsigned countInstructions(Operation *op);
+
 /// An operand or a result of a node. Its layout follows from the node's.
 struct Port {
   Value value;

@@ -19,7 +19,8 @@ public:
 private:
   using Proposal = llvm::MapVector<unsigned, Layout>;
 
-  Proposal spread(unsigned seed, const Layout &wish);
+  Proposal spread(unsigned seed, const Layout &wish, size_t mostNodes = SIZE_MAX);
+  void shiftConversions();
   bool adoptBestPart(Proposal proposal);
   SmallVector<unsigned> seedsByPriority() const;
   SmallVector<Layout> wishesOf(unsigned seed) const;
@@ -37,12 +38,12 @@ Solver::Solver(const LayoutGraph &graph, const CostModel &costs) : graph(graph),
     layouts.push_back(costs.initial(node));
 }
 
-Solver::Proposal Solver::spread(unsigned seed, const Layout &wish) {
+Solver::Proposal Solver::spread(unsigned seed, const Layout &wish, size_t mostNodes) {
   Proposal proposal;
   // Guesses wait at the back, so that a node takes a layout that is certain if it can get one.
   std::deque<std::pair<unsigned, Layout>> certain{{seed, wish}};
   std::deque<std::pair<unsigned, Layout>> guessed;
-  while (!certain.empty() || !guessed.empty()) {
+  while ((!certain.empty() || !guessed.empty()) && proposal.size() < mostNodes) {
     auto &queue = certain.empty() ? guessed : certain;
     auto [index, layout] = std::move(queue.front());
     queue.pop_front();
@@ -147,6 +148,20 @@ SmallVector<Layout> Solver::wishesOf(unsigned seed) const {
   return wishes;
 }
 
+/// A node between two layouts may have been offered only one, so each side of a conversion is
+/// offered the other's.
+void Solver::shiftConversions() {
+  constexpr size_t kNearbyNodes = 12;
+  auto layoutAt = [&](PortRef at) {
+    return graph.nodes[at.node].portLayout(at.port, layouts[at.node]);
+  };
+  for (const Edge &edge : graph.edges)
+    for (auto [end, other] : {std::pair(edge.to, edge.from), {edge.from, edge.to}})
+      if (Layout wanted = layoutAt(other); wanted != layoutAt(end))
+        if (auto inferred = graph.nodes[end.node].inferFrom(end.port, wanted))
+          adoptBestPart(spread(end.node, inferred->layout, kNearbyNodes));
+}
+
 SmallVector<Layout, 0> Solver::solve() {
   SmallVector<unsigned> seeds = seedsByPriority();
   for (unsigned round = 0, changes = 2; round < kMostRounds && changes > 1; ++round) {
@@ -160,6 +175,7 @@ SmallVector<Layout, 0> Solver::solve() {
           changes += adoptBestPart(spread(seed, wish));
       }
   }
+  shiftConversions();
   return std::move(layouts);
 }
 

@@ -71,7 +71,10 @@ void decodeBreakpoint(Decoder &decoder) {
 
 /// With events 14 and 15, which a GPU only counts, a compiler brackets the stores of one tile.
 void decodeEvent(Decoder &decoder) {
-  decoder.instruction.mode = decoder.immediate(15);
+  if (decoder.take("mask"))
+    decoder.immediate(0xffff);
+  else
+    decoder.instruction.mode = decoder.immediate(15);
   decoder.instruction.run = [](Warp &warp, const Instruction &self) {
     if (warp.program.races && self.mode >= 14)
       self.mode == 14 ? warp.program.races->beginTile(warp) : warp.program.races->endTile(warp);

@@ -75,9 +75,20 @@ void inlineCalls(Function &function) {
     if (calls.empty())
       return;
     // Inlining splits a block by moving its tail, which is short if the last call goes first.
+    DenseMap<Function *, SmallVector<AllocaInst *, 4>> frames;
     for (CallInst *call : reverse(calls)) {
+      Function *callee = call->getCalledFunction();
       InlineFunctionInfo info;
       InlineFunction(*call, info, /*MergeAttributes=*/false, nullptr, /*InsertLifetime=*/false);
+      // These calls run one after another, so those of one function share its stack.
+      auto [frame, isFirst] = frames.try_emplace(callee, info.StaticAllocas);
+      if (!isFirst && frame->second.size() == info.StaticAllocas.size())
+        for (auto [own, common] : zip(info.StaticAllocas, frame->second))
+          if (own->isIdenticalTo(common)) {
+            own->replaceAllUsesWith(common);
+            common->moveBefore(function.getEntryBlock().begin());
+            own->eraseFromParent();
+          }
     }
   }
 }

@@ -21,7 +21,9 @@ def _patch_dynamo(patches: Patches, module: ModuleType) -> None:
     for name, answer in {"device": GPU, "is_cuda": True}.items():
 
         def ask(real: Callable[..., object], tensor: Any, tx: Any, answer: object = answer) -> object:
-            if tensor.device == torch.device("cpu") and believes(tx.f_globals.get("__name__", "")):
+            # Nothing could move the tensors that a mask or a score function makes back to the CPU.
+            is_in_flex = "flex_attention" in str(tx.output.current_tracer.source_target)
+            if tensor.device == torch.device("cpu") and believes(tx.f_globals.get("__name__", "")) and not is_in_flex:
                 return module.ConstantVariable.create(answer)
             return real(tensor, tx)
 

@@ -102,12 +102,20 @@ class Assembler:
 
     def assemble(self, ptx: bytes, name: str) -> Assembly:
         self._input.write(ptx)
-        status = self._finish()
+        assembly = self._collect(self._finish(), ptx, name)
+        # `ptxas` spills to keep programs resident, and under high pressure falls back to 32 registers.
+        if assembly.spills and assembly.registers < _most_registers(ptx):
+            self._command.append("--minnctapersm=1")
+            assembly = self._collect(self._start_and_wait(), ptx, name)
+        return assembly
+
+    def _collect(self, status: int, ptx: bytes, name: str) -> Assembly:
         if status == -signal.SIGSEGV:
             self._command.append("--opt-level=0")
             if (status := self._start_and_wait()) == 0:
                 warnings.warn(f"ptxas crashed while optimising {name}, which is now unoptimised and slow", stacklevel=1)
         self._log.seek(0)
+        self._cubin.seek(0)
         log, cubin = self._log.read().decode(errors="replace").replace(path_of(self._input), name), self._cubin.read()
         if knobs.nvidia.dump_ptxas_log:
             print(log, file=sys.stderr)
@@ -121,6 +129,11 @@ class Assembler:
             )
         frames = re.findall(r"(\d+) bytes stack frame, (\d+) bytes spill stores", log)
         return Assembly(cubin, int(registers[1]), sum(int(frame) for frame, spilled in frames if int(spilled)) // 4)
+
+
+def _most_registers(ptx: bytes) -> int:
+    limits = [int(cap) for cap in re.findall(rb"\.maxnreg (\d+)", ptx)]
+    return min([255, *limits, *(65536 // int(threads) for threads in re.findall(rb"\.reqntid (\d+)", ptx))])
 
 
 def _with_source_lines(log: str, ptx: bytes) -> str:

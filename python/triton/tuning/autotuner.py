@@ -289,7 +289,8 @@ class Autotuner(KernelInterface[Any]):
 
         def fits(config: Config) -> bool:
             with contextlib.suppress(*_UNFIT):
-                self._warm_up(config, args, kwargs)._init_handles()
+                if (kernel := self._warm_up(config, args, kwargs)) is not None:  # A hook may decline the compile.
+                    kernel._init_handles()
                 return True
             return False
 

@@ -58,13 +58,13 @@ def test_tiny_tiles_and_tiles_that_leave_room_for_one_slot(m, n, k, num_warps):
     check_matmul(m, n, k, [0, 3], num_warps=num_warps, num_stages=2)
 
 
-@pytest.mark.parametrize("k", [16, 64])
-def test_a_trip_costs_one_barrier(k, simulator):
+@pytest.mark.parametrize("k, each", [(16, 1), (64, 2)])
+def test_a_trip_costs_one_barrier_where_a_slot_is_spare(k, each, simulator):
     def barriers(trips):
         a, b = small((trips, 32, k)), small((trips, k, 32))
         return barriers_of(matmul, a, b, torch.zeros(32, 32), trips, 32, 32, k, num_stages=4)
 
-    assert barriers(9) - barriers(5) == 4
+    assert barriers(9) - barriers(5) == 4 * each
 
 
 @triton.jit(do_not_specialize=["start", "stop"])

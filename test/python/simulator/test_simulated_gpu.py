@@ -173,6 +173,13 @@ def test_flex_attention(gpu):
     assert sum(name.startswith("triton_tem") for name in gpu.launches) == 2
 
 
+def test_flex_decoding_with_no_mask(gpu):
+    q, k, v = (torch.randn(1, 2, length, 32, device="cuda") for length in (1, 256, 256))
+    want = torch.nn.functional.scaled_dot_product_attention(q, k, v)
+    torch.testing.assert_close(torch.compile(flex_attention)(q, k, v), want, atol=1e-4, rtol=1e-4)
+    assert any(name.startswith("triton_tem") for name in gpu.launches)
+
+
 @torch.library.custom_op("simulated::double", mutates_args=(), device_types="cuda")
 def double(x: torch.Tensor) -> torch.Tensor:
     return scaled(x, 2.0)

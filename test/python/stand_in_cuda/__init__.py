@@ -24,7 +24,7 @@ def build(folder: Path) -> Path | None:
     if compiler is None or include is None:
         return None
     source, library = Path(__file__).with_name("Driver.cpp"), folder / "libcuda.so.1"
-    flags = ["-std=c++20", "-O1", "-shared", "-fPIC", "-isystem", str(include)]
+    flags = ["-std=c++20", "-O2", "-shared", "-fPIC", "-isystem", str(include)]
     subprocess.run([compiler, *flags, source, "-o", library], check=True)
     return library
 

@@ -93,6 +93,12 @@ TEST(WarpConversion, WorkedExamples) {
   EXPECT_EQ(kindsOf(layout, layout.with(2, 0)), std::vector{Kind::Fetch});
 }
 
+TEST(WarpConversion, AnEightByEightBlockOfHalvesIsTransposedAtOnce) {
+  Layout byRows(6, BitMatrix({2, 4, 8, 16, 32})), byColumns(6, BitMatrix({16, 32, 1, 2, 4}));
+  EXPECT_EQ(planWithinWarps(byRows, byColumns, 2)->steps.front().kind, Kind::Transpose);
+  EXPECT_EQ(kindsOf(byRows, byColumns), (std::vector{Kind::Swap, Kind::Fetch}));
+}
+
 TEST(WarpConversion, AWarpCanCarryOutEveryPlan) {
   Random random;
   std::set<Kind> seen;

@@ -168,6 +168,27 @@ LogicalResult accumulateInDot(Add op, PatternRewriter &rewriter) {
   return failure();
 }
 
+/// Up to the fourth power, products round no worse than libdevice does.
+LogicalResult multiplyOutPower(ExternElementwiseOp op, PatternRewriter &rewriter) {
+  if (!llvm::is_contained({"__nv_powf", "__nv_pow", "__nv_powif", "__nv_powi"}, op.getSymbol()) ||
+      op->getNumOperands() != 2 || op->getOperand(0).getType() != op.getType() ||
+      !isa<FloatType>(getElementTypeOrSelf(op.getType())))
+    return failure();
+  double exponent = 0;
+  if (APInt whole; matchPattern(op->getOperand(1), m_ConstantInt(&whole)))
+    exponent = whole.signedRoundToDouble();
+  else if (APFloat real(0.0); matchPattern(op->getOperand(1), m_ConstantFloat(&real)))
+    exponent = real.convertToDouble();
+  if (!llvm::is_contained({2.0, 3.0, 4.0}, exponent))
+    return failure();
+  Value base = op->getOperand(0);
+  Value power = arith::MulFOp::create(rewriter, op.getLoc(), base, base);
+  if (exponent > 2)
+    power = arith::MulFOp::create(rewriter, op.getLoc(), power, exponent == 3 ? base : power);
+  rewriter.replaceOp(op, power);
+  return success();
+}
+
 /// The ops of other dialects whose own rewrites we want. Those of the rest, which still fold, would
 /// skip a rounding that the program asked for, or make ops that no kernel has.
 template <typename... Ops>
@@ -187,7 +208,8 @@ RewritePatternSet getPatterns(ModuleOp module) {
       mergeTranspositions, expandCat);
   add(dropConstantLoadMask, dropTrueMask<StoreOp>, dropTrueMask<AtomicRMWOp>, dropMaskedOffStore,
       selectInLoad, mergeConstantOffsets);
-  add(simplifyAssert, accumulateInDot<arith::AddFOp>, accumulateInDot<arith::AddIOp>);
+  add(simplifyAssert, accumulateInDot<arith::AddFOp>, accumulateInDot<arith::AddIOp>,
+      multiplyOutPower);
   return patterns;
 }
 

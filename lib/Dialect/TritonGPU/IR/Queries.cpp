@@ -54,6 +54,11 @@ bool isElementwise(Operation *op) {
   return (op->hasTrait<OpTrait::Elementwise>() && !isCopy(op)) || isa<ElementwiseInlineAsmOp>(op);
 }
 
+bool isPlainElementwise(Operation *op) {
+  return isElementwise(op) && !isa<ElementwiseInlineAsmOp>(op) && op->getNumResults() == 1 &&
+         op->getNumRegions() == 0 && isMemoryEffectFree(op);
+}
+
 bool isIndexArithmetic(Operation *op) {
   auto isIndexType = [](Type type) {
     type = getElementTypeOrSelf(type);

@@ -33,6 +33,15 @@ bool sharesResultWithReplicas(Operation *op) {
   return runsOnce && !op->use_empty() && getLayout(op->getResult(0)).replicaBits() != 0;
 }
 
+Bits getGatherRounds(GatherOp op) {
+  constexpr unsigned kLargestTable = 16 * 1024;
+  Type source = op.getSrc().getType();
+  Bits rounds = getLayout(op.getSrc()).inRegisters() & ~axisBits(getShape(source), op.getAxis());
+  while (rounds && getTileBytes(source) >> (std::popcount(rounds) - 1) <= kLargestTable)
+    rounds &= rounds - 1;
+  return rounds;
+}
+
 unsigned getScratchBytes(Operation *op) {
   if (auto convert = dyn_cast<ConvertLayoutOp>(op))
     return planConversion(convert)
@@ -49,7 +58,7 @@ unsigned getScratchBytes(Operation *op) {
   if (isa<MakeTensorMapOp>(op))
     return kTensorMapBytes;
   if (auto gather = dyn_cast<GatherOp>(op))
-    return getTileBytes(gather.getSrc().getType());
+    return getTileBytes(gather.getSrc().getType()) >> std::popcount(getGatherRounds(gather));
   if (isa<HistogramOp>(op) ||
       (sharesResultWithReplicas(op) && getLayout(op->getResult(0)).replicaBits() >= kWarpSize))
     return getTileBytes(op->getResult(0).getType());

@@ -6,6 +6,7 @@ nereid_mlir_library(NereidTritonGPUTransforms
     Finish/AllocateShared.cpp
     Finish/CheckLayouts.cpp
     Finish/Footprints.cpp
+    Finish/GroupLoads.cpp
     Finish/Hazards.cpp
     Finish/MarkUnstableLoads.cpp
     Finish/PlaceBarriers.cpp
@@ -13,6 +14,7 @@ nereid_mlir_library(NereidTritonGPUTransforms
     Pipelining/EmitSchedule.cpp
     Pipelining/Pipeline.cpp
     Pipelining/PipelinePlan.cpp
+    Pipelining/Prefetch.cpp
     Pipelining/Rings.cpp
     Pipelining/RunAhead.cpp
     Pipelining/Schedule.cpp

@@ -67,6 +67,8 @@ RankedTensorType withLayout(Type tile, const Layout &layout);
 std::optional<BitMatrix> getSourceMap(Operation *op);
 /// Whether element `i` of each result depends on element `i` of the operands alone.
 bool isElementwise(Operation *op);
+/// Whether it also has one result and no effect, and so may run for any elements at any time.
+bool isPlainElementwise(Operation *op);
 /// Whether `op` is the kind of arithmetic that addresses and masks are made of.
 bool isIndexArithmetic(Operation *op);
 

@@ -33,4 +33,7 @@ Bits getCombinedAxis(Operation *op);
 /// Whether only one of each set of replicas carries out the access `op`, while all use its result.
 bool sharesResultWithReplicas(Operation *op);
 
+/// The tile bits of a large source that tell apart the groups of rows that are staged in turn.
+Bits getGatherRounds(GatherOp op);
+
 } // namespace mlir::triton::gpu

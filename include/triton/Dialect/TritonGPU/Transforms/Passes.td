@@ -47,6 +47,9 @@ def RoundSharedProductsPass : TTG_Pass<"ttg-round-shared-products"> {
   let description = [{
     A fused multiply-add does not round its product, so `x * s - max(x * s)` would have no zero.
     Such a product gets `ttg.rounded`. This changes numerics.
+
+    A sum, difference or product of two loads of 16-bit floats that is made in `f32` and rounded back at once is
+    made in 16 bits, which gives the same bits, as it is kept from being fused too.
   }];
 }
 
@@ -78,6 +81,9 @@ def PipelinePass : TTG_Pass<"ttg-pipeline"> {
     with `tt.flatten`, the next tile's first copies start before this tile's epilogue. A load stays
     as it is if the loop may write what it reads. Changes no result.
 
+    In a loop with a reduction, a scan or a dot and no `tt.num_stages`, other small loads are made one
+    trip ahead, into at most 16 registers, or 4 beside a dot.
+
     ```mlir
     scf.for { ttg.async_copy ...; ttg.async_commit }   // fills every slot
     ttg.async_wait; gpu.barrier
@@ -95,6 +101,15 @@ def StageOperandsPass : TTG_Pass<"ttg-stage-operands"> {
   let description = [{
     Each `ttg.tensor_load` becomes a copy and a wait, and each `tt.dot` that suits `wgmma` a
     `ttg.warpgroup_dot`. Changes only the order in which floats are summed.
+  }];
+}
+
+def GroupLoadsPass : TTG_Pass<"ttg-group-loads"> {
+  let summary = "Starts independent loads together";
+  let description = [{
+    A load moves up to the loads before it, and above reductions and conversions, whose barriers
+    `ptxas` would not let it pass. It passes no store and no explicit barrier. A group takes at most
+    64 registers, of which 16 may wait beside a reduction or a dot. Changes no result.
   }];
 }
 

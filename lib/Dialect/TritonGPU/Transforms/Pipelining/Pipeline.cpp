@@ -2,6 +2,7 @@
 // After:  scf.for %slot { ttg.async_copy %p_ahead into %ring[%slot] }
 //         scf.for { use(ttg.local_load %ring[%slot]); wait; barrier; refill %ring[%slot] }
 
+#include "Prefetch.h"
 #include "Schedule.h"
 #include "SplitDot.h"
 
@@ -39,12 +40,17 @@ struct Pipeline : impl::PipelinePassBase<Pipeline> {
       // All the plans first: a rewrite adds values that the analyses have not seen.
       AxisAnalysis axes(function, {});
       PointerRoots roots(function);
-      SmallVector<std::pair<scf::ForOp, PipelinePlan>, 0> plans;
+      SmallVector<std::optional<PipelinePlan>, 0> rings;
+      SmallVector<std::optional<LoopSlice>, 0> prefetched;
       for (scf::ForOp loop : loops)
-        if (std::optional<PipelinePlan> plan = planPipeline(loop, axes, roots))
-          plans.emplace_back(loop, std::move(*plan));
-      for (auto &[loop, plan] : plans)
-        pipeline(loop, plan);
+        prefetched.push_back(
+            planPrefetch(loop, roots, rings.emplace_back(planPipeline(loop, axes, roots))));
+      for (auto [loop, plan, slice] : llvm::zip(loops, rings, prefetched)) {
+        if (slice)
+          prefetch(loop, *slice);
+        if (plan)
+          pipeline(loop, *plan);
+      }
     }
   }
 };

@@ -10,10 +10,6 @@ namespace {
 /// Shared memory that is left for reductions and the like.
 constexpr unsigned kScratchMargin = 2048;
 
-bool hasInnerLoop(scf::ForOp loop) {
-  return hasOp(loop, [&](Operation *op) { return op != loop && isa<LoopLikeOpInterface>(op); });
-}
-
 bool feedsDot(Operation *load) {
   llvm::SetVector<Operation *> reached;
   reached.insert(load);
@@ -134,7 +130,12 @@ std::optional<PipelinePlan> planPipeline(scf::ForOp loop, const AxisAnalysis &ax
     if (std::optional<GlobalAccess> access = GlobalAccess::of(load))
       load->setAttr(kVectorAttr, toAttribute(load->getContext(), axes.getVectorBits(*access)));
   plan.outer = planOuterSlice(loop, plan, roots);
-  plan.slots = chooseSlots(loop, plan, std::min<int64_t>(stages, kMostStages));
+  unsigned trips = kMostStages;
+  if (std::optional<APInt> known = loop.getStaticTripCount())
+    trips = std::max<unsigned>(1, known->getLimitedValue(kMostStages));
+  stages = std::min<int64_t>(stages, trips + 1);
+  plan.slots = std::min(trips, chooseSlots(loop, plan, stages));
+  plan.isTight = plan.slots < std::min<int64_t>(stages, trips);
   return plan;
 }
 

@@ -15,6 +15,8 @@ struct PipelinePlan {
   SmallVector<Operation *> loads = {};
   /// The trips that the ring of each load holds.
   unsigned slots = 0;
+  /// Whether the trips that should be in flight take every slot, so that none is spare.
+  bool isTight = false;
   /// For the inner loop of a flattened nest, what its first trips need of the outer loop's body.
   std::optional<LoopSlice> outer = {};
 };

@@ -22,6 +22,10 @@ void setNext(Value carried, Value next) {
   loop.getTiedLoopYieldedValue(cast<BlockArgument>(carried))->set(next);
 }
 
+bool hasInnerLoop(scf::ForOp loop) {
+  return hasOp(loop, [&](Operation *op) { return op != loop && isa<LoopLikeOpInterface>(op); });
+}
+
 bool ordersAccesses(scf::ForOp loop) {
   return loop.getUnsignedCmp() || hasOp(loop, [](Operation *op) {
            return isa<BarrierOp, AssertOp>(op) || acquiresForProgram(op) ||

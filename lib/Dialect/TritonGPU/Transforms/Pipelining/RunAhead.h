@@ -11,6 +11,7 @@ namespace mlir::triton::gpu {
 BlockArgument carry(scf::ForOp &loop, Value initial);
 void setNext(Value carried, Value next);
 
+bool hasInnerLoop(scf::ForOp loop);
 /// Whether `loop` has an op that no load may be moved across.
 bool ordersAccesses(scf::ForOp loop);
 

@@ -40,21 +40,27 @@ WarpgroupDotOp findDeferrableDot(scf::ForOp loop, const Rings &rings) {
 }
 
 /// The last step of a split dot overlaps the barrier, the refill and the next trip's first fetch.
-void overlapLastStep(Schedule &schedule, DotOp first, DotOp last) {
+void overlapLastStep(Schedule &schedule, const Rings &rings, DotOp first, DotOp last) {
   schedule.readsPastEnd = true;
-  schedule.inTrip.push_back(
-      {last->getPrevNode(),
-       {Schedule::WaitForCopies{schedule.distance - 2}, Schedule::Barrier{},
-        Schedule::RunEarly{first.getA().getDefiningOp<LocalLoadOp>()},
-        Schedule::RunEarly{first.getB().getDefiningOp<LocalLoadOp>()}, Schedule::Refill{}}});
+  SmallVector<Schedule::Action> actions{
+      Schedule::Barrier{}, Schedule::RunEarly{first.getA().getDefiningOp<LocalLoadOp>()},
+      Schedule::RunEarly{first.getB().getDefiningOp<LocalLoadOp>()}};
+  if (rings.plan.isTight) {
+    actions.insert(actions.begin(), {Schedule::Barrier{}, Schedule::Refill{},
+                                     Schedule::WaitForCopies{schedule.distance - 1}});
+  } else {
+    actions.insert(actions.begin(), Schedule::WaitForCopies{schedule.distance - 2});
+    actions.push_back(Schedule::Refill{});
+  }
+  schedule.inTrip.push_back({last->getPrevNode(), actions});
   // Slots that no trip needed may still be receiving their zeros.
   schedule.afterLoop.push_back(Schedule::WaitForCopies{0});
 }
 
-/// One barrier both frees a slot and publishes the next. It takes two where the next is the one
-/// being refilled, and two are better where busy tensor cores hide them and copies start earlier.
+/// One barrier both frees a slot and publishes the next, but leaves that slot empty during the
+/// wait. It takes two where no slot is spare, and two are better where busy tensor cores hide them.
 void refillAfterReads(Schedule &schedule, scf::ForOp loop, const Rings &rings) {
-  if (schedule.distance > 1 && schedule.lasting.empty()) {
+  if (schedule.distance > 1 && schedule.lasting.empty() && !rings.plan.isTight) {
     schedule.inTrip.push_back({nullptr,
                                {Schedule::WaitForCopies{schedule.distance - 2}, Schedule::Barrier{},
                                 Schedule::Refill{}}});
@@ -90,7 +96,7 @@ Schedule chooseSchedule(scf::ForOp loop, const Rings &rings, ArrayRef<DotOp> ste
   if (steps.empty())
     refillAfterReads(schedule, loop, rings);
   else
-    overlapLastStep(schedule, steps.front(), steps.back());
+    overlapLastStep(schedule, rings, steps.front(), steps.back());
   if (rings.signals)
     schedule.afterLoop.push_back(Schedule::DropSignals{});
   return schedule;

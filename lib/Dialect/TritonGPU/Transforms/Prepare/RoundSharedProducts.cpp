@@ -42,8 +42,31 @@ const void *getOrigin(Value factor) {
   return factor.getAsOpaquePointer();
 }
 
+/// Rounding twice is harmless here, as `f32` has over twice the digits.
+void narrow(arith::TruncFOp rounding) {
+  Operation *wide = rounding.getIn().getDefiningOp();
+  if (!isa_and_nonnull<arith::AddFOp, arith::SubFOp, arith::MulFOp>(wide) || !wide->hasOneUse() ||
+      rounding.getRoundingmode() || !getElementTypeOrSelf(rounding).isFloat(16))
+    return;
+  SmallVector<Value, 2> operands;
+  for (Value operand : wide->getOperands())
+    if (auto widening = operand.getDefiningOp<arith::ExtFOp>();
+        widening && widening.getIn().getType() == rounding.getType() &&
+        isa_and_nonnull<LoadOp>(widening.getIn().getDefiningOp()))
+      operands.push_back(widening.getIn());
+  if (operands.size() < 2)
+    return;
+  wide->setOperands(operands);
+  wide->getResult(0).setType(rounding.getType());
+  if (isa<arith::MulFOp>(wide))
+    wide->setAttr(kRoundedAttr, UnitAttr::get(wide->getContext()));
+  rounding.replaceAllUsesWith(wide);
+  rounding.erase();
+}
+
 struct RoundSharedProducts : impl::RoundSharedProductsPassBase<RoundSharedProducts> {
   void runOnOperation() override {
+    getOperation().walk(narrow);
     // A product may be written twice, in two branches or with its factors swapped.
     DenseMap<std::pair<const void *, const void *>, Operation *> products;
     getOperation().walk([&](arith::MulFOp product) {

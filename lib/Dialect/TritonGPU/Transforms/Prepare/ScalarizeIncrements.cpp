@@ -66,7 +66,10 @@ void rebuildFromSum(ImplicitLocOpBuilder &builder, Value tile, Value first, Type
     use->set(rebuilt);
 }
 
-void scalarize(scf::ForOp loop, BlockArgument carried) {
+/// The variables that a loop carries sums in, each with its increments.
+using Sums = SmallVector<std::pair<BlockArgument, SmallVector<OpFoldResult>>>;
+
+void scalarize(scf::ForOp loop, BlockArgument carried, Sums &sums) {
   OpOperand *yielded = loop.getTiedLoopYieldedValue(carried);
   std::optional<SmallVector<OpFoldResult>> increments = findIncrements(carried, yielded->get());
   if (!increments)
@@ -84,6 +87,13 @@ void scalarize(scf::ForOp loop, BlockArgument carried) {
   builder.setInsertionPointAfter(loop);
   rebuildFromSum(builder, loop.getTiedLoopResult(carried), first, sumType, hints);
 
+  for (auto &[earlier, amounts] : sums)
+    if (earlier.getType() == sumType && amounts == *increments) {
+      carried.replaceAllUsesWith(earlier);
+      loop.getTiedLoopResult(carried).replaceAllUsesWith(loop.getTiedLoopResult(earlier));
+      return yielded->set(carried);
+    }
+  sums.emplace_back(carried, *increments);
   builder.setInsertionPoint(yielded->getOwner());
   Value sum = carried;
   for (OpFoldResult increment : *increments) {
@@ -101,9 +111,10 @@ struct ScalarizeIncrements : impl::ScalarizeIncrementsPassBase<ScalarizeIncremen
   void runOnOperation() override {
     // Inner loops first: each leaves its outer loop a plain increment.
     getOperation().walk([](scf::ForOp loop) {
+      Sums sums;
       for (BlockArgument carried : loop.getRegionIterArgs())
         if (isTile(carried.getType()) && !isa<FloatType>(getElementTypeOrSelf(carried)))
-          scalarize(loop, carried);
+          scalarize(loop, carried, sums);
     });
   }
 };
