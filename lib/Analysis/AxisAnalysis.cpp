@@ -242,9 +242,10 @@ void AxisAnalysis::define(Value value, AxisInfo info) {
   if (op && op->getNumResults() == 1 && !op->getRawDictionaryAttrs().empty() &&
       (options.trustTileHints || info.strides.empty()))
     applyHints(info, value.getType(), op->getRawDictionaryAttrs());
-  if (value.getType().isInteger() && isAssumedNonNegative(value))
+  bool isAssumed = value.getType().isInteger() && isAssumedNonNegative(value);
+  if (isAssumed)
     info.bound = std::min(info.bound, llvm::maxUIntN(info.width) / 2);
-  info.isIndex |= info.width >= 32 && info.bound <= kLargestIndexTerm;
+  info.isIndex |= info.width >= 32 && (isAssumed || info.bound <= kLargestIndexTerm);
   known.insert_or_assign(value, std::move(info));
 }
 

@@ -5,6 +5,8 @@
 //   A result is uniform if its op is pure, and its block and operands are uniform.
 //   A block argument is uniform if the branches to its block and the values that they pass are.
 //
+// The branch that parts the warp roles counts as uniform for a barrier that names its threads.
+//
 // Each goal is assumed while its premises are proved, which settles loops.
 
 #include "triton/Analysis/Uniformity.h"
@@ -30,6 +32,11 @@ bool isBarrier(Operation &op) {
            mentions(assembly.getAsmString(), {"bar.sync", "bar.red", "bar.cta", "barrier.sync",
                                               "barrier.red", "barrier.cta"});
   return isa<NVVM::Barrier0Op, NVVM::BarrierOp>(op);
+}
+
+bool isForAll(Operation *barrier) {
+  auto assembly = dyn_cast<LLVM::InlineAsmOp>(barrier);
+  return !assembly || !assembly.getAsmString().contains(",");
 }
 
 /// Whether equal operands give equal results in every thread.
@@ -153,7 +160,10 @@ public:
   }
 
   LogicalResult run() {
+    // What holds for all threads holds within a role, so those barriers go first.
+    std::ranges::stable_partition(barriers, isForAll);
     for (Operation *barrier : barriers) {
+      isWithinRole = !isForAll(barrier);
       require(barrier->getBlock());
       while (!goals.empty()) {
         Goal goal = goals.pop_back_val();
@@ -218,8 +228,8 @@ private:
 
   bool requirePremises(OpResult result) {
     Operation *op = result.getOwner();
-    if (op->hasAttr(kUniformAttr))
-      return true;
+    if (op->hasAttr(kUniformAttr) || op->hasAttr(kRoleAttr))
+      return op->hasAttr(kUniformAttr) || isWithinRole;
     require(op->getBlock());
     if (LLVMFuncOp callee = getDefinedCallee(op)) {
       for (LLVM::ReturnOp exit : callee.getOps<LLVM::ReturnOp>()) {
@@ -248,6 +258,7 @@ private:
   ControlDependence control;
   DenseSet<const void *> assumed;
   SmallVector<Goal> goals;
+  bool isWithinRole = false;
 };
 
 struct VerifyUniformBarriers : PassWrapper<VerifyUniformBarriers, OperationPass<ModuleOp>> {

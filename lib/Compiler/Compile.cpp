@@ -60,6 +60,11 @@ public:
     OwningOpRef<ModuleOp> module =
         runStages(*ttir, {runOne, [&](ModuleOp each) { setOptions(each); }});
     result.sharedBytes = (*module)->getAttrOfType<IntegerAttr>(kSharedBytesAttr).getInt();
+    result.warps = gpu::Launch(*module).launchedWarps();
+    result.clusterSize = (*module)->hasAttr(kPairedAttr) ? 2 : 1;
+    if (auto remarks = (*module)->getAttrOfType<ArrayAttr>(kRemarksAttr))
+      for (StringRef remark : remarks.getAsValueRange<StringAttr>())
+        result.remarks.push_back(remark.str());
     runStage("ptx", [&] {
       result.parameters = getManifest(getKernel(*ttir), *module);
       FailureOr<std::string> ptx =
@@ -89,10 +94,15 @@ private:
     module->setAttr(kCapabilityAttr, builder.getI32IntegerAttr(options.capability));
     module->setAttr(kNumWarpsAttr, builder.getI32IntegerAttr(options.numWarps));
     module->setAttr(kNumStagesAttr, builder.getI32IntegerAttr(options.numStages));
-    if (savesShared)
-      module->setAttr(kSaveSharedAttr, builder.getUnitAttr());
-    if (!options.ptx.flushSubnormalsInLibraries)
-      module->setAttr(kKeepSubnormalsAttr, builder.getUnitAttr());
+    for (auto [flag, isSet] : {std::pair{kSaveSharedAttr, savesShared},
+                               {kKeepSubnormalsAttr, !options.ptx.flushSubnormalsInLibraries},
+                               {kScheduleHintsAttr, options.scheduleHints},
+                               {kAutoScheduleAttr, options.autoSchedule},
+                               {kWantsPairsAttr, options.wantsPairs},
+                               {kPlainLaunchAttr, options.plainLaunch},
+                               {kLimitsRegistersAttr, options.ptx.maxRegisters > 0}})
+      if (isSet)
+        module->setAttr(flag, builder.getUnitAttr());
   }
 
   LogicalResult runPasses(const Stage &stage, ModuleOp module) {

@@ -95,6 +95,18 @@ std::vector<Parameter> getManifest(FuncOp kernel, ModuleOp lowered) {
                           .type = "*i8",
                           .bytes = int64_t(made) * gpu::kTensorMapBytes,
                           .alignment = gpu::kTensorMapBytes});
+  if (auto inferred = lowered->getAttrOfType<ArrayAttr>(kInferredMapsAttr))
+    for (auto map : inferred.getAsRange<ArrayAttr>()) {
+      auto type = cast<gpu::TensorMapType>(cast<TypeAttr>(map[0]).getValue());
+      ArrayRef<int64_t> recipe = cast<DenseI64ArrayAttr>(map[1]);
+      parameters.push_back({.argument = unsigned(recipe[1]),
+                            .field = "inferred",
+                            .type = "tensormap",
+                            .encoding = getEncoding(map[0]),
+                            .bytes = recipe[0],
+                            .factors = recipe.drop_front(2).vec(),
+                            .shape = type.getBlock().getShape().take_back(2).vec()});
+    }
   if (parameters.size() != entry.getNumArguments())
     throw std::logic_error("the manifest does not list the kernel's parameters");
   return parameters;

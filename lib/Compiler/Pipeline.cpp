@@ -29,6 +29,7 @@ static void buildTTGIRStage(OpPassManager &passes) {
   passes.addPass(createTritonExpandDots());
   passes.addPass(gpu::createPrepareDotsPass());
   passes.addPass(gpu::createScalarizeIncrementsPass());
+  passes.addPass(gpu::createAssignRolesPass());
   passes.addPass(gpu::createCheckIndexDivisionPass());
   passes.addPass(gpu::createPipelinePass());
   passes.addPass(gpu::createStageOperandsPass());

@@ -36,7 +36,8 @@ nereid_library(NereidSimulator
     Instructions/Wgmma.cpp
     Kernel.cpp
     Machine/Access.cpp
-    Machine/GlobalMemory.cpp
+    Machine/Clusters.cpp
+  Machine/GlobalMemory.cpp
     Machine/Grid.cpp
     Machine/Program.cpp
     Machine/Reports.cpp

@@ -8,8 +8,6 @@ namespace {
 constexpr Dim3 maxGrid{INT32_MAX, 65535, 65535};
 constexpr Dim3 maxBlock{1024, 1024, 64};
 
-uint64_t volume(const Dim3 &extent) { return uint64_t{extent[0]} * extent[1] * extent[2]; }
-
 std::string toString(const Dim3 &extent) {
   return std::to_string(extent[0]) + " x " + std::to_string(extent[1]) + " x " +
          std::to_string(extent[2]);
@@ -49,6 +47,15 @@ void validate(const Module &module, const Launch &launch) {
   if (module.requiredBlock && launch.block != *module.requiredBlock)
     refuse("it requires the block " + toString(*module.requiredBlock) + ", not " +
            toString(launch.block));
+  for (unsigned axis = 0; axis < 3; ++axis)
+    if (module.cluster[axis] == 0 || module.cluster[axis] > maxWarps ||
+        launch.grid[axis] % module.cluster[axis])
+      refuse("the grid " + toString(launch.grid) + " is not made of clusters of " +
+             toString(module.cluster));
+  if (uint64_t blocks = volume(module.cluster);
+      blocks > 1 &&
+      (volume(launch.block) % warpSize || volume(launch.block) * blocks > maxWarps * warpSize))
+    refuse("the simulator runs clusters of whole warps, with at most 1024 threads in all");
   uint64_t shared = uint64_t{module.dynamicSharedOffset} + launch.dynamicSharedBytes;
   if (shared > maxSharedBytes)
     refuse(std::to_string(shared) + " bytes of shared memory exceed " +

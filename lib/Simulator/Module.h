@@ -26,9 +26,14 @@ constexpr Space spaceOf(uint64_t genericAddress) {
 
 /// The address of the first byte of shared memory; the system keeps what is below.
 constexpr uint32_t sharedBase = 1024;
+/// From this bit up, an address in a cluster's shared memory has a block's rank plus one, or 0 for
+/// the thread's own block.
+constexpr unsigned sharedRankShift = 24;
 constexpr uint32_t maxSharedBytes = 227 * 1024;
 /// The multiprocessors of the largest GPU that is simulated.
 constexpr uint32_t processorCount = 132;
+
+inline uint64_t volume(const Dim3 &extent) { return uint64_t{extent[0]} * extent[1] * extent[2]; }
 
 /// Zeroed bytes, aligned for vector instructions.
 class AlignedBytes {
@@ -57,6 +62,12 @@ struct Special {
     BlockSize,
     Program,
     GridSize,
+    Cluster,
+    ClusterCount,
+    InCluster,
+    ClusterSize,
+    ClusterRank,
+    ClusterRanks,
     Lane,
     Warp,
     Processor,
@@ -105,6 +116,9 @@ struct Module {
   uint32_t parameterBytes = 0;
   std::optional<Dim3> requiredBlock;
   std::optional<Dim3> maximalBlock;
+  Dim3 cluster{1, 1, 1};
+  /// 0 if the PTX sets no limit.
+  uint32_t maxRegisters = 0;
 
   std::vector<Instruction> code;
   std::vector<Operand> operands;

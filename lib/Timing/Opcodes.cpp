@@ -109,12 +109,18 @@ void classify(Instruction &instruction, std::string_view opcode, std::string_vie
     instruction.interval = {4, 4};
   else if (opcode.starts_with("HFMA2.MMA")) // It runs beside the other multipliers.
     instruction.pipe = Resource::Double;
-  else if (opcode.starts_with("BAR.ARV"))
+  else if (opcode.starts_with("BAR.ARV") || (name == "BAR" && operands.starts_with("R")))
     instruction.kind = Kind::Plain;
   else if (opcode.starts_with("SYNCS.PHASECHK"))
     instruction.kind = Kind::AwaitMbarrier;
   else if (opcode.starts_with("SYNCS.ARRIVE") && !has(opcode, "A1T0"))
     instruction.kind = Kind::ExpectBytes;
+  else if (opcode.starts_with("SYNCS.ARRIVE"))
+    instruction.kind = Kind::Release;
+  else if (opcode.starts_with("SYNCS.EXCH"))
+    instruction.kind = Kind::InitialiseMbarrier;
+  else if (name == "USETMAXREG")
+    instruction.kind = Kind::SetRegisters;
   else if (opcode.starts_with("WARPGROUP.DEPBAR"))
     instruction.kind = Kind::AwaitWgmmas;
 

@@ -55,8 +55,9 @@ struct Warp {
   std::array<Groups, scoreboardCount + 2> scoreboards{};
   Event copies{};
   Groups wgmmas{};
-  size_t awaitedTransfers = 0;
-  bool isAtBarrier = false;
+  size_t awaitedTransfers = 0, releases = 0;
+  /// With warp roles: whether it starts copies, and whether it waits for the other role.
+  bool produces = false, isStarved = false;
 };
 
 /// The place of one resident program.
@@ -66,6 +67,9 @@ struct Slot {
   double lastArrival = 0, longest = 0;
   /// The phases of its mbarriers, which are taken to be awaited in the order in which they start.
   std::vector<Event> transfers;
+  /// With warp roles: how many transfers have all their copies, and when each slot was freed.
+  size_t published = 0;
+  std::vector<double> freed = {};
 };
 
 struct Scheduler {
@@ -82,6 +86,10 @@ public:
       : code(code), gpu(gpu), warpCount(work.size()), refills(refills),
         memorySlowness(memorySlowness), slots(resident), participants(code.blocks.size()) {
     result.blame.resize(code.instructions.size());
+    // Each slot of a ring has two mbarriers.
+    if (std::ranges::count(code.instructions, Kind::SetRegisters, &Instruction::kind))
+      ringSlots =
+          std::ranges::count(code.instructions, Kind::InitialiseMbarrier, &Instruction::kind) / 2;
     warps.reserve(resident * work.size());
     for (unsigned slot = 0; slot < resident; ++slot)
       for (const WarpWork &ofWarp : work) {
@@ -102,8 +110,9 @@ public:
           choose(scheduler);
       Scheduler &first = *std::ranges::min_element(schedulers, {}, &Scheduler::time);
       if (first.time == never) { // Shortened loops have left two warps at different barriers.
+        bool isAnyStarved = std::ranges::any_of(warps, &Warp::isStarved);
         for (unsigned slot = 0; slot < slots.size(); ++slot)
-          release(slot, slots[slot].waitingWarps);
+          isAnyStarved ? wakeStarved(slot, true) : release(slot, slots[slot].waitingWarps);
         continue;
       }
       issue(first, *first.chosen, first.time);
@@ -127,6 +136,9 @@ private:
     for (Warp &warp : warpsOf(slot)) {
       warp = {warp.work, slot, warp.work->path.data(), code.blocks[warp.work->path[0].block].begin};
       warp.lastIssue = time;
+      for (size_t index = 0; ringSlots && index < code.instructions.size(); ++index)
+        warp.produces |=
+            code.instructions[index].kind == Kind::ExpectBytes && warp.work->costs[index].isActive;
       prepare(warp, {time, warp.next});
     }
     haveWarpsWoken = true;
@@ -140,11 +152,60 @@ private:
       ready.include(warp.scoreboards[instruction.awaited].allBut(instruction.leftPending));
     else if (instruction.kind == Kind::AwaitWgmmas)
       ready.include(warp.wgmmas.allBut(instruction.leftPending));
+    else if (instruction.kind == Kind::AwaitMbarrier && ringSlots)
+      ready.include(awaitOtherRole(warp));
     else if (const std::vector<Event> &transfers = slots[warp.slot].transfers;
              instruction.kind == Kind::AwaitMbarrier && warp.awaitedTransfers < transfers.size())
       ready.include(transfers[warp.awaitedTransfers++]);
     warp.ready = ready;
     warp.pipe = instruction.pipe;
+  }
+
+  /// A consumer waits for the next transfer, and the producer for the slot of an earlier one.
+  Event awaitOtherRole(Warp &warp) {
+    Slot &slot = slots[warp.slot];
+    size_t wanted = warp.awaitedTransfers;
+    Event over{0, warp.next, Resource::Barrier};
+    if (!warp.produces) {
+      warp.isStarved = wanted >= slot.published;
+      over = warp.isStarved ? over : slot.transfers[wanted];
+    } else if (wanted >= ringSlots) {
+      warp.isStarved = std::ranges::any_of(warpsOf(warp.slot),
+                                           [&](const Warp &other) {
+                                             return other.awaitedTransfers > 0 && !other.produces &&
+                                                    other.releases <= wanted - ringSlots;
+                                           }) ||
+                       slot.freed.size() <= wanted - ringSlots;
+      over.time = warp.isStarved ? 0 : slot.freed[wanted - ringSlots];
+    }
+    warp.awaitedTransfers += !warp.isStarved;
+    return warp.isStarved ? Event{never, warp.next} : over;
+  }
+
+  /// With `forces`, they go on whatever they wait for, as shortened loops may have left it out.
+  void wakeStarved(unsigned slot, bool forces) {
+    for (Warp &warp : warpsOf(slot))
+      if (std::exchange(warp.isStarved, false)) {
+        Event now{warp.lastIssue + 1, warp.next};
+        forces ? void(warp.ready = now) : prepare(warp, now);
+        haveWarpsWoken |= !warp.isStarved;
+      }
+  }
+
+  /// Tells the other role what `warp`, which has just issued `done`, has made ready.
+  void handOver(Warp &warp, Kind done, double time) {
+    Slot &slot = slots[warp.slot];
+    if (done == Kind::Release) {
+      slot.freed.resize(std::max(slot.freed.size(), ++warp.releases));
+      slot.freed[warp.releases - 1] = time + barrierLatency;
+    } else if (warp.produces && (done == Kind::Branch || done == Kind::AwaitMbarrier) &&
+               slot.published < slot.transfers.size() &&
+               slot.transfers.back().reason == Resource::MemoryLatency) {
+      slot.published = slot.transfers.size();
+    } else {
+      return;
+    }
+    wakeStarved(warp.slot, false);
   }
 
   void choose(Scheduler &scheduler) {
@@ -227,6 +288,8 @@ private:
     Event read{time + operandLatency, warp.next};
     Event done = execute(scheduler, warp, time, read);
     scheduler.free[static_cast<size_t>(Resource::Issue)] = time + 1;
+    if (ringSlots)
+      handOver(warp, instruction.kind, time);
     if (instruction.resultScoreboard != noScoreboard)
       warp.scoreboards[instruction.resultScoreboard].add(done);
     if (instruction.operandScoreboard != noScoreboard)
@@ -288,6 +351,8 @@ private:
   const size_t warpCount;
   const bool refills;
   const double memorySlowness;
+  /// Of all its rings, if the kernel has warp roles.
+  size_t ringSlots = 0;
   std::vector<Warp> warps;
   std::vector<Slot> slots;
   /// By block, the warps of a program that run it.

@@ -21,6 +21,10 @@ enum class Kind : uint8_t {
   TensorLoad,
   TensorStore,
   ExpectBytes,
+  /// A plain arrival at an mbarrier, by which a consumer frees a slot.
+  Release,
+  InitialiseMbarrier,
+  SetRegisters,
   AwaitMbarrier,
   Synchronise,
   Branch,

@@ -73,8 +73,12 @@ class Setting(Generic[T]):
         refresh_knobs()
 
 
+def _is_on(text: str) -> bool:
+    return text.lower() in ("1", "true", "y", "yes", "on")
+
+
 def _flag(key: str, default: bool = False) -> Setting[bool]:
-    return Setting(key, lambda text: text.lower() in ("1", "true", "y", "yes", "on"), default)
+    return Setting(key, _is_on, default)
 
 
 def _text(key: str) -> Setting[str | None]:
@@ -194,6 +198,7 @@ class redis_knobs(base_knobs):
 
 class compilation_knobs(base_knobs):
     always_compile = _flag("TRITON_ALWAYS_COMPILE")
+    auto_schedule: Setting[bool | None] = Setting("TRITON_AUTO_SCHEDULE", _is_on, None)
     dump_ir = _flag("TRITON_KERNEL_DUMP")
     override = _flag("TRITON_KERNEL_OVERRIDE")
     print_passes = _text("MLIR_ENABLE_DUMP")

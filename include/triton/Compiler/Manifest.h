@@ -22,7 +22,7 @@ struct Parameter {
   /// Which of `getSignature`'s arguments it comes from. Scratch memory counts as one more.
   unsigned argument;
   /// "value" for a number or a pointer; "map", "base", "shape", "strides" or "padding" for a part
-  /// of a descriptor; or "scratch".
+  /// of a descriptor; "scratch"; or "inferred" for a map that the launcher makes from a pointer.
   std::string field;
   /// As a signature spells it, or "tensormap".
   std::string type;
@@ -32,6 +32,8 @@ struct Parameter {
   std::optional<TensorMapEncoding> encoding = {};
   /// Of "scratch": what each program needs, for the tensor maps that it makes.
   int64_t bytes = 0, alignment = 0;
+  /// Of "inferred", whose rows are `bytes` times these parameters apart: its rows and columns.
+  std::vector<int64_t> factors = {}, shape = {};
 };
 
 /// The type of each argument of a TTIR kernel, as "*fp16". A descriptor includes the sizes and the

@@ -40,6 +40,8 @@ struct CompileOptions {
   int capability = 80;
   int numWarps = 4;
   int numStages = 3;
+  /// Each sets the mark of its name.
+  bool scheduleHints = true, autoSchedule = false, wantsPairs = false, plainLaunch = false;
   /// All but `arch`, which follows from the capability.
   nereid::PTXOptions ptx;
   /// Verify the IR after every pass, not only where that is cheap.
@@ -57,6 +59,9 @@ struct CompiledKernel {
   std::string arch;
   std::string ttir, ttgir, llir, ptx;
   int64_t sharedBytes = 0;
+  /// What is launched: the warps of a program, and the programs of a cluster.
+  unsigned warps = 0, clusterSize = 1;
+  std::vector<std::string> remarks;
   std::vector<Parameter> parameters;
   std::vector<std::pair<std::string, double>> stageSeconds;
 };

@@ -22,6 +22,7 @@ nereid_mlir_library(NereidTritonGPUToLLVM
     Ranges.cpp
   Reduce.cpp
     RegisterGroups.cpp
+    Roles.cpp
     Scan.cpp
     SlowPath.cpp
     SharedMemory.cpp

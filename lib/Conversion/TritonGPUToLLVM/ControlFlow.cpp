@@ -160,6 +160,8 @@ void lowerWhile(Lowering &lowering, scf::WhileOp op) {
 }
 
 void lowerIf(Lowering &lowering, scf::IfOp op) {
+  if (op->hasAttr(kProducerAttr))
+    return lowerProducer(lowering, op);
   Emitter &emit = lowering.emit;
   Carrier carrier(lowering, op.getResults());
   Block *exit = emit.newBlock(carrier.getTypes());

@@ -516,7 +516,12 @@ Value Emitter::numPrograms(unsigned axis) {
   return axis == 1 ? specialRegister<NVVM::GridDimYOp>() : specialRegister<NVVM::GridDimZOp>();
 }
 
-void Emitter::barrier() { NVVM::Barrier0Op::create(*this); }
+void Emitter::barrier() {
+  if (consumerThreads)
+    ptx("bar.sync 1, " + std::to_string(consumerThreads) + ";", {}, {}, Effects::Some);
+  else
+    NVVM::Barrier0Op::create(*this);
+}
 
 Value Emitter::markUniform(Value value) {
   if (isConstantLike(value))

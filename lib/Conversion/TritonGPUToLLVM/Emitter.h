@@ -102,7 +102,9 @@ public:
   Value threadId();
   Value programId(unsigned axis);
   Value numPrograms(unsigned axis);
+  /// Of all threads, or once the warp roles have parted, of the consumers.
   void barrier();
+  unsigned consumerThreads = 0;
   /// Vouches that `value` is the same in all threads.
   Value markUniform(Value value);
 

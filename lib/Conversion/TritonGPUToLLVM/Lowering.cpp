@@ -175,7 +175,9 @@ void Lowering::lower(Operation *op) {
       .Case(by(lowerTensorStore))
       .Case(by(lowerSignalInit))
       .Case(by(lowerSignalWait))
+      .Case(by(lowerSignalRelease))
       .Case(by(lowerSignalDrop))
+      .Case(by(lowerTensorStoreWait))
       .Case(by(lowerAssert))
       .Case(by(lowerPrint))
       .Case([&](GetProgramIdOp id) { set(id, {emit.programId(unsigned(id.getAxis()))}); })
@@ -210,7 +212,9 @@ struct LowerToLLVM : impl::LowerToLLVMPassBase<LowerToLLVM> {
         return signalPassFailure();
       Emitter emit(declareKernel(function), Launch(function).target);
       try {
-        Lowering(function, emit).lowerBlock(function.getBody().front());
+        Lowering lowering(function, emit);
+        lowering.lowerBlock(function.getBody().front());
+        finishRoles(lowering);
       } catch (const LoweringFailed &) {
         return signalPassFailure();
       }

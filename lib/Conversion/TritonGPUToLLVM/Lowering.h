@@ -50,6 +50,8 @@ public:
   /// The copies whose slow paths are still to come. Those follow as late as they can, behind one
   /// branch, so as not to cut a trip's products in two.
   SmallVector<AsyncCopyOp> doubtedCopies;
+  /// Whether the code is that of the producer, which has one warp.
+  bool isProducing = false;
   /// What has been loaded from global memory since any other work was done.
   struct {
     unsigned instructions = 0, words = 0;
@@ -129,9 +131,19 @@ void fenceAsyncProxy(Emitter &emit);
 void lowerMakeTensorMap(Lowering &lowering, MakeTensorMapOp op);
 void lowerTensorCopy(Lowering &lowering, TensorCopyOp op);
 void lowerTensorStore(Lowering &lowering, TensorStoreOp op);
+void lowerTensorStoreWait(Lowering &lowering, TensorStoreWaitOp op);
 void lowerSignalInit(Lowering &lowering, SignalInitOp op);
 void lowerSignalWait(Lowering &lowering, SignalWaitOp op);
 void lowerSignalDrop(Lowering &lowering, SignalDropOp op);
+
+// Roles.cpp
+/// The registers of each thread at the launch, which the roles then share out.
+unsigned getStartingRegisters(const Launch &launch);
+void lowerProducer(Lowering &lowering, scf::IfOp op);
+void lowerSignalRelease(Lowering &lowering, SignalReleaseOp op);
+void takeTurn(Lowering &lowering);
+void passTurn(Lowering &lowering);
+void finishRoles(Lowering &lowering);
 
 // PrintAndAssert.cpp
 void lowerAssert(Lowering &lowering, AssertOp op);

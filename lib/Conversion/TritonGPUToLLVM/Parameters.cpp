@@ -62,6 +62,7 @@ LogicalResult checkParameters(FuncOp function) {
 
 LLVM::LLVMFuncOp declareKernel(FuncOp function) {
   OpBuilder builder(function);
+  Launch launch(function);
   SmallVector<BlockArgument> leading = getLeadingArguments(function);
   auto isMap = [&](BlockArgument argument) {
     return isa<TensorMapType>(argument.getType()) ||
@@ -76,8 +77,15 @@ LLVM::LLVMFuncOp declareKernel(FuncOp function) {
                                   }));
   auto kernel = LLVM::LLVMFuncOp::create(builder, function.getLoc(), function.getName(), type);
   kernel->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), builder.getUnitAttr());
-  kernel->setAttr(NVVM::NVVMDialect::getReqntidAttrName(),
-                  builder.getDenseI32ArrayAttr(int32_t(Launch(function).numThreads())));
+  kernel->setAttr(
+      NVVM::NVVMDialect::getReqntidAttrName(),
+      builder.getDenseI32ArrayAttr(int32_t(launch.launchedWarps() * nereid::kWarpSize)));
+  if (launch.consumerRegisters)
+    kernel->setAttr(NVVM::NVVMDialect::getMaxnregAttrName(),
+                    builder.getI32IntegerAttr(int32_t(getStartingRegisters(launch))));
+  if (function->getParentOp()->hasAttr(kPairedAttr))
+    kernel->setAttr(NVVM::NVVMDialect::getClusterDimAttrName(),
+                    builder.getDenseI32ArrayAttr({2, 1, 1}));
   for (auto [index, argument] : llvm::enumerate(leading)) {
     if (!isMap(argument))
       continue;

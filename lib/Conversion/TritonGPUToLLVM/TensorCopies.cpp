@@ -17,6 +17,8 @@ Value isElected(Lowering &lowering) {
   Emitter &emit = lowering.emit;
   Value inWarp =
       emit.ptx("elect.sync _|$0, -1;", emit.getI1Type(), {}, Emitter::Effects::Some).front();
+  if (lowering.isProducing)
+    return inWarp;
   return emit.bitAnd(emit.icmp(LLVM::ICmpPredicate::eq, lowering.warpIndex(), emit.i32(0)), inWarp);
 }
 
@@ -132,21 +134,30 @@ void lowerTensorCopy(Lowering &lowering, TensorCopyOp op) {
   // The copy must also come after what threads have read from this slot.
   if (hasUser(op.getView().getDefiningOp<ViewOp>().getAlloc(), llvm::IsaPred<LocalLoadOp>))
     fenceAsyncProxy(emit);
-  Value runs = emit.bitAnd(isElected(lowering), lowering.get(op.getGuard()));
+  Value elected = isElected(lowering), guard = lowering.get(op.getGuard());
+  Value runs = emit.bitAnd(elected, guard);
   Address signal = startOf(lowering, op.getSignal());
-  ptxIf(emit, runs,
-        "mbarrier.arrive.expect_tx.shared::cta.b64 _, " + signal.text(0) + ", " +
-            Twine(getTileBytes(op.getView().getType().getTile())) + ";",
-        {}, {signal.base});
+  unsigned bytes = getTileBytes(op.getView().getType().getTile());
+  std::string expect = "mbarrier.arrive.expect_tx.shared::cta.b64 _, " + signal.text(0) + ", ";
+  if (op.getAlwaysArrives())
+    ptxIf(emit, elected, expect + "$1;", {},
+          {signal.base, emit.select(guard, emit.i32(bytes), emit.i32(0))});
+  else
+    ptxIf(emit, runs, expect + Twine(bytes) + ";", {}, {signal.base});
   // `cta` needs a later PTX than Hopper gets, and `cluster` is a slow call on sm_120.
   StringRef space = emit.target.hasWgmma ? "cluster" : "cta";
-  copyBoxes(lowering, runs, op.getMap(), op.getIndices(), op.getView(), {signal.base},
-            [&](StringRef shared, StringRef tensor) {
-              return llvm::formatv("cp.async.bulk.tensor.{0}d.shared::{4}.global.mbarrier::"
-                                   "complete_tx::bytes {1}, {2}, {3};",
-                                   op.getIndices().size(), shared, tensor, signal.text(0), space)
-                  .str();
-            });
+  Value receivers = op.getReceivers() ? lowering.get(op.getReceivers()) : emit.i32(1);
+  for (int count : {1, 2})
+    copyBoxes(
+        lowering, emit.bitAnd(runs, emit.icmp(LLVM::ICmpPredicate::eq, receivers, emit.i32(count))),
+        op.getMap(), op.getIndices(), op.getView(), {signal.base},
+        [&](StringRef shared, StringRef tensor) {
+          return llvm::formatv("cp.async.bulk.tensor.{0}d.shared::{4}.global.mbarrier::"
+                               "complete_tx::bytes{5} {1}, {2}, {3}{6};",
+                               op.getIndices().size(), shared, tensor, signal.text(0), space,
+                               count == 2 ? ".multicast::cluster" : "", count == 2 ? ", 3" : "")
+              .str();
+        });
 }
 
 void lowerTensorStore(Lowering &lowering, TensorStoreOp op) {
@@ -163,7 +174,12 @@ void lowerTensorStore(Lowering &lowering, TensorStoreOp op) {
               return (opcode + tensor + ", " + shared + ";").str();
             });
   ptxIf(emit, runs, "cp.async.bulk.commit_group;", {}, {});
-  ptxIf(emit, runs, "cp.async.bulk.wait_group.read 0;", {}, {});
+  if (!op.getLingers())
+    ptxIf(emit, runs, "cp.async.bulk.wait_group.read 0;", {}, {});
+}
+
+void lowerTensorStoreWait(Lowering &lowering, TensorStoreWaitOp) {
+  ptxIf(lowering.emit, isElected(lowering), "cp.async.bulk.wait_group.read 0;", {}, {});
 }
 
 void lowerSignalInit(Lowering &lowering, SignalInitOp op) {

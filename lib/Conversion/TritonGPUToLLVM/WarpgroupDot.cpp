@@ -57,16 +57,18 @@ Descriptors::Descriptors(Lowering &lowering, WarpgroupDotOp op, unsigned operand
   start = emit.resize(units, emit.getI64Type(), /*isSigned=*/false);
 }
 
-std::string getInstruction(WarpgroupDotOp op, unsigned columns, unsigned sums, bool accumulates,
+/// Its `sums` words are the operands from `firstSum`, and its factors those from `firstFactor`.
+std::string getInstruction(WarpgroupDotOp op, unsigned columns, unsigned sums, unsigned firstSum,
+                           unsigned firstFactor, bool accumulates,
                            const std::optional<Descriptors> &a, const Descriptors &b) {
   Type factor = getTile(op.getB().getType());
   unsigned wordsOfA = a ? 1 : 4;
-  std::string text =
-      llvm::formatv("wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, ${7}, {8}",
-                    columns, 1U << MmaFragments::depthBits(getElementBytes(factor)),
-                    getSumTypeName(op.getType()), getFactorTypeName(getTile(op.getA().getType())),
-                    getFactorTypeName(factor), operandList(0, sums, true),
-                    operandList(sums, wordsOfA, !a), sums + wordsOfA, int(accumulates));
+  std::string text = llvm::formatv(
+      "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, ${7}, {8}", columns,
+      1U << MmaFragments::depthBits(getElementBytes(factor)), getSumTypeName(op.getType()),
+      getFactorTypeName(getTile(op.getA().getType())), getFactorTypeName(factor),
+      operandList(firstSum, sums, true), operandList(firstFactor, wordsOfA, !a),
+      firstFactor + wordsOfA, int(accumulates));
   if (isa<FloatType>(getElementTypeOrSelf(factor)))
     text += ", 1, 1";
   if (getElementBytes(factor) == 2)
@@ -99,8 +101,8 @@ void lowerWarpgroupDot(Lowering &lowering, WarpgroupDotOp op) {
   BitList values = mma.valuesOfC();
   llvm::append_range(values, splitBits(columns & ~lowBits(3)));
   SmallVector<Bits> pieces = subsetsOf(layout.inRegisters() & ~unionOf(values));
-  bool startsAtZero =
-      matchPattern(op.getC(), m_Zero()) || matchPattern(op.getC(), m_PosZeroFloat());
+  bool startsAtZero = !op.getGuard() && (matchPattern(op.getC(), m_Zero()) ||
+                                         matchPattern(op.getC(), m_PosZeroFloat()));
   auto sums = llvm::map_to_vector<0>(
       pieces, [&](Bits piece) { return wordsOf(lowering, op.getC(), piece, values); });
   SmallVector<Type> types(ValueRange(sums.front()).getTypes());
@@ -117,14 +119,41 @@ void lowerWarpgroupDot(Lowering &lowering, WarpgroupDotOp op) {
         llvm::append_range(running, factors.back());
       factors.back().push_back(b.at(columnInB(piece) | step << bits.n));
     }
-  emit.ptx("wgmma.fence.sync.aligned;", {}, {}, Emitter::Effects::Some);
-  for (auto [index, operands] : llvm::enumerate(factors)) {
-    Registers &sum = sums[index % pieces.size()];
-    bool accumulates = !startsAtZero || index >= pieces.size();
-    sum = emit.ptx(getInstruction(op, columns + 1, types.size(), accumulates, a, b), types,
+  if (op->hasAttr(kTakesTurnAttr))
+    takeTurn(lowering);
+  constexpr StringLiteral kFence = "wgmma.fence.sync.aligned;",
+                          kCommit = "wgmma.commit_group.sync.aligned;";
+  unsigned words = types.size();
+  if (op.getGuard()) {
+    // `ptxas` makes a group of each predicated instruction, so one branch goes round them all. The
+    // other way starts no group, and waits for those that a later wait would have counted on.
+    Registers all, operands{lowering.get(op.getGuard())};
+    for (const Registers &sum : sums)
+      llvm::append_range(all, sum);
+    std::string text = llvm::formatv("{{\n@!${0} bra.uni idle;\n{1}\n", all.size(), kFence);
+    for (auto [index, each] : llvm::enumerate(factors)) {
+      text += getInstruction(op, columns + 1, words, index % pieces.size() * words,
+                             all.size() + operands.size(), true, a, b) +
+              "\n";
+      llvm::append_range(operands, each);
+    }
+    text += (kCommit + "\nbra.uni over;\nidle:\nwgmma.wait_group.sync.aligned 0;\nover:\n}").str();
+    all = emit.ptx(text, ValueRange(all).getTypes(), operands, Emitter::Effects::Some, all);
+    for (auto [index, sum] : llvm::enumerate(sums))
+      llvm::copy(ArrayRef(all).slice(index * words, words), sum.begin());
+  } else {
+    emit.ptx(kFence.str(), {}, {}, Emitter::Effects::Some);
+    for (auto [index, operands] : llvm::enumerate(factors)) {
+      Registers &sum = sums[index % pieces.size()];
+      bool accumulates = !startsAtZero || index >= pieces.size();
+      sum =
+          emit.ptx(getInstruction(op, columns + 1, words, 0, words, accumulates, a, b), types,
                    operands, Emitter::Effects::Some, accumulates ? ValueRange(sum) : ValueRange());
+    }
+    emit.ptx(kCommit.str(), {}, {}, Emitter::Effects::Some);
   }
-  emit.ptx("wgmma.commit_group.sync.aligned;", {}, {}, Emitter::Effects::Some);
+  if (op->hasAttr(kPassesTurnAttr))
+    passTurn(lowering);
 
   Registers elements(layout.numRegisters());
   for (auto [piece, sum] : llvm::zip(pieces, sums))
@@ -136,6 +165,12 @@ void lowerWarpgroupDot(Lowering &lowering, WarpgroupDotOp op) {
 void lowerWarpgroupWait(Lowering &lowering, WarpgroupWaitOp op) {
   // The sums pass through the instruction, so that LLVM cannot move their uses above it.
   Emitter &emit = lowering.emit;
+  // `ptxas` would move the wait above the work that a deferred dot is to run beside.
+  if (llvm::any_of(op.getSums(), [&](Value sum) {
+        auto dot = sum.getDefiningOp<WarpgroupDotOp>();
+        return dot && dot.getGuard() && isa<scf::ForOp>(dot->getParentOp());
+      }))
+    fenceSchedule(emit);
   Registers words;
   for (Value sum : op.getSums())
     llvm::append_range(words, emit.toWords(lowering.getAll(sum)));

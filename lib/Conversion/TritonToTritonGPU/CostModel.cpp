@@ -105,7 +105,11 @@ bool hasFlexibleResult(const Node &node, const Layout &layout) {
 
 CostModel::CostModel(const LayoutGraph &graph, const AxisAnalysis &axes, const Launch &launch,
                      bool savesShared)
-    : graph(graph), axes(axes), launch(launch), savesShared(savesShared) {}
+    : graph(graph), axes(axes), launch(launch), savesShared(savesShared) {
+  for (const Node &node : graph.nodes)
+    if (isa_and_nonnull<AsyncCopyOp>(node.op))
+      ringBytes += GlobalAccess::of(node.op)->elementBytes() << node.tileBits;
+}
 
 Cost CostModel::ofAccess(Operation *op, const Layout &layout) const {
   GlobalAccess access = *GlobalAccess::of(op);
@@ -128,9 +132,11 @@ Cost CostModel::ofAccess(Operation *op, const Layout &layout) const {
       });
   // An address that is no constant away from another takes arithmetic, and mostly a mask too.
   Cost addresses = Cost(1) << std::popcount(layout.inRegisters() & ~address.exact);
+  // Beside large rings, whole sectors do: scratch for a tile of words could displace a program.
+  Cost line = ringBytes > 2 * kLargeScratch && access.elementBytes() >= kWordBytes ? 1 : kCacheLine;
   return addresses * kAddress +
          instructions * (3 + (2 + splitsSectors) * countBlocks(address, together, kSectorBytes) +
-                         kCacheLine * countBlocks(address, together, kLineBytes));
+                         line * countBlocks(address, together, kLineBytes));
 }
 
 Cost CostModel::ofNode(unsigned index, const Layout &layout) const {

@@ -33,6 +33,8 @@ private:
   const AxisAnalysis &axes;
   const Launch &launch;
   bool savesShared;
+  /// In one slot of each.
+  unsigned ringBytes = 0;
 };
 
 /// The layouts, one of which the buffer behind `view` must have because `wgmma` reads that view.

@@ -51,6 +51,8 @@ public:
     module.name = entry.name;
     module.requiredBlock = entry.requiredBlock;
     module.maximalBlock = entry.maximalBlock;
+    module.cluster = entry.cluster;
+    module.maxRegisters = std::min<uint64_t>(entry.maxRegisters, 256);
     copyLocations();
 
     symbols.openScope(true);

@@ -161,14 +161,17 @@ const Symbol *Symbols::findInScope(Scope &scope, std::string_view name) {
 
 std::optional<Symbol> Symbols::findSpecial(const Expression &reference) {
   using enum Special::Kind;
-  // Each program is a cluster of its own.
   static const std::unordered_map<std::string_view, Special::Kind> varying = {
       {"%tid", Thread},
       {"%ntid", BlockSize},
       {"%ctaid", Program},
       {"%nctaid", GridSize},
-      {"%clusterid", Program},
-      {"%nclusterid", GridSize},
+      {"%clusterid", Cluster},
+      {"%nclusterid", ClusterCount},
+      {"%cluster_ctaid", InCluster},
+      {"%cluster_nctaid", ClusterSize},
+      {"%cluster_ctarank", ClusterRank},
+      {"%cluster_nctarank", ClusterRanks},
       {"%laneid", Lane},
       {"%warpid", Warp},
       {"%smid", Processor},
@@ -180,9 +183,7 @@ std::optional<Symbol> Symbols::findSpecial(const Expression &reference) {
       {"%dynamic_smem_size", DynamicSharedBytes},
       {"%total_smem_size", TotalSharedBytes}};
   static const std::unordered_map<std::string_view, uint32_t> fixed = {
-      {"WARP_SZ", warpSize},   {"%nwarpid", 64},        {"%nsmid", processorCount},
-      {"%cluster_ctaid", 0},   {"%cluster_ctarank", 0}, {"%cluster_nctaid", 1},
-      {"%cluster_nctarank", 1}};
+      {"WARP_SZ", warpSize}, {"%nwarpid", 64}, {"%nsmid", processorCount}};
 
   Symbol symbol{Symbol::Kind::Register, Type::U32};
   if (auto value = fixed.find(reference.name); value != fixed.end()) {
@@ -206,7 +207,8 @@ std::optional<Symbol> Symbols::findSpecial(const Expression &reference) {
   }
   auto kind = varying.find(reference.name);
   size_t axis = std::string_view("xyz").find(reference.component);
-  if (kind == varying.end() || axis > 2 || reference.component.size() != (kind->second <= GridSize))
+  if (kind == varying.end() || axis > 2 ||
+      reference.component.size() != (kind->second <= ClusterSize))
     return std::nullopt;
   auto known = std::ranges::find_if(module.specials, [&](const Special &special) {
     return special.kind == kind->second && special.axis == axis;

@@ -16,15 +16,16 @@ enum Mode : uint8_t { Loads, Stores, Reduces };
 /// One thread's copy, a row at a time.
 class Transfer {
 public:
-  /// A load's mbarrier is the instruction's last operand.
-  Transfer(Warp &warp, unsigned lane, uint64_t address, uint64_t size, uint32_t alignment)
+  /// A load's mbarrier comes last of its addresses. `block` is that of a multicast, or else null.
+  Transfer(Warp &warp, unsigned lane, uint64_t address, uint64_t size, uint32_t alignment,
+           std::optional<unsigned> block)
       : warp(warp), program(warp.program), instruction(*warp.current), lane(lane),
-        actor(warp.actor(Queue::BulkCopies)),
-        cursor(locateShared(warp, lane, Space::Shared, address, size, alignment)) {
+        actor(warp.actor(Queue::BulkCopies)), block(block),
+        cursor(locateInBlock(address, size, alignment)) {
     actor.stamp.lanes = 1U << lane;
     if (instruction.mode == Loads) {
-      Mbarrier &mbarrier =
-          findMbarrier(warp, 1U << lane, instruction.sources().last(2).data(), Space::Shared);
+      uint64_t signal = warp.addressOf(instruction.sources().last(3).data(), lane);
+      Mbarrier &mbarrier = findMbarrier(warp, 1U << lane, locateInBlock(signal, 8, 8));
       actor.stamp.agent = mbarrier.agent;
       actor.stamp.time = ++program.bulkCopyTime;
       mbarrier.copies.push_back({static_cast<uint32_t>(size), actor.stamp.time});
@@ -40,14 +41,14 @@ public:
     if (begin >= end || !locate(warp, lane, Space::Global, address + begin, end - begin,
                                 loads ? Intent::Read : Intent::Write))
       begin = end = 0;
-    else
+    else if (isFirstReceiver())
       countBulkSectors(*warp.counters, address + begin, end - begin);
-    if (program.observer && begin < end)
+    if (program.observer && begin < end && isFirstReceiver())
       program.observer->touch(warp, address + begin, end - begin);
     for (uint32_t byte = 0; byte < size; byte += chunkBytes, cursor += chunkBytes) {
-      uint32_t offset =
-          locateShared(warp, lane, Space::Shared, swizzle(sharedBase + cursor, lineBytes),
-                       chunkBytes, chunkBytes);
+      uint32_t offset = swizzle(sharedBase + cursor, lineBytes) - sharedBase;
+      if (offset + chunkBytes > program.shared.bytes().size())
+        warp.fault(FaultKind::OutOfBounds, lane, "a swizzled tile passes the end of shared memory");
       uint32_t inside = byte >= begin && byte < end ? std::min(end - byte, chunkBytes) : 0;
       loads ? loadChunk(offset, address + byte, inside)
             : storeChunk(offset, address + byte, inside);
@@ -60,6 +61,16 @@ public:
   bool flushesSubnormals = false;
 
 private:
+  uint32_t locateInBlock(uint64_t address, uint64_t size, uint32_t alignment) const {
+    if (block)
+      address = (address & lowBits(sharedRankShift)) | (*block + 1) << sharedRankShift;
+    return locateShared(warp, lane, Space::Shared, address, size, alignment);
+  }
+  /// A multicast reads its source once.
+  bool isFirstReceiver() const {
+    return !block || !(warp.get(instruction.sources().back(), lane) & lowBits(*block));
+  }
+
   void loadChunk(uint32_t offset, uint64_t address, uint32_t inside) {
     std::array<std::byte, chunkBytes> data = fill;
     if (inside) {
@@ -108,8 +119,21 @@ private:
   const Instruction &instruction;
   unsigned lane;
   Actor actor;
+  std::optional<unsigned> block;
   uint32_t cursor;
 };
+
+/// Calls `copy` for each block that a multicast goes to, or else once with null.
+void forEachReceiver(Warp &warp, unsigned lane, auto copy) {
+  const Instruction &instruction = *warp.current;
+  if (instruction.mode != Loads || instruction.sources().back().isWide())
+    return copy(std::nullopt);
+  uint32_t blocks = warp.get(instruction.sources().back(), lane) & 0xffff;
+  if (blocks >> warp.program.blockCount)
+    warp.fault(FaultKind::OutOfBounds, lane, "a multicast names a block that the cluster lacks");
+  for (unsigned block : SetBits{blocks})
+    copy(block);
+}
 
 void runPlainCopy(Warp &warp, const Instruction &instruction) {
   bool loads = instruction.mode == Loads;
@@ -121,10 +145,12 @@ void runPlainCopy(Warp &warp, const Instruction &instruction) {
       warp.fault(FaultKind::Misaligned, lane,
                  "a bulk copy of " + std::to_string(size) +
                      " bytes, which is not a multiple of 16");
-    Transfer transfer(warp, lane, warp.addressOf(instruction.operands + (loads ? 0 : 2), lane),
-                      size, chunkBytes);
-    transfer.type = instruction.type;
-    transfer.moveRow(address, size, 0, size);
+    forEachReceiver(warp, lane, [&](std::optional<unsigned> block) {
+      Transfer transfer(warp, lane, warp.addressOf(instruction.operands + (loads ? 0 : 2), lane),
+                        size, chunkBytes, block);
+      transfer.type = instruction.type;
+      transfer.moveRow(address, size, 0, size);
+    });
   }
 }
 
@@ -140,7 +166,8 @@ TensorMap readMap(Warp &warp, unsigned lane, uint64_t address) {
   return map;
 }
 
-void copyTile(Warp &warp, unsigned lane, const Operand *tensor, const Operand *shared) {
+void copyTile(Warp &warp, unsigned lane, const Operand *tensor, const Operand *shared,
+              std::optional<unsigned> block = {}) {
   TensorMap map = readMap(warp, lane, warp.addressOf(tensor, lane));
   unsigned rank = map.rankLessOne + 1;
   int64_t elementBytes = sizeOf(map.elementType());
@@ -162,7 +189,7 @@ void copyTile(Warp &warp, unsigned lane, const Operand *tensor, const Operand *s
                    " of its row, which is not a multiple of 16");
 
   int64_t rowBytes = map.box[0] * elementBytes;
-  Transfer transfer(warp, lane, warp.addressOf(shared, lane), rows * rowBytes, 128);
+  Transfer transfer(warp, lane, warp.addressOf(shared, lane), rows * rowBytes, 128, block);
   transfer.lineBytes = map.lineBytes();
   transfer.type = map.elementType();
   transfer.flushesSubnormals = map.flushesSubnormals();
@@ -188,7 +215,9 @@ void runTensorCopy(Warp &warp, const Instruction &instruction) {
   const Operand *operands = instruction.operands;
   for (unsigned lane : SetBits{warp.active})
     if (instruction.mode == Loads)
-      copyTile(warp, lane, operands + 2, operands);
+      forEachReceiver(warp, lane, [&](std::optional<unsigned> block) {
+        copyTile(warp, lane, operands + 2, operands, block);
+      });
     else
       copyTile(warp, lane, operands, operands + 2 + instruction.count);
 }
@@ -226,6 +255,9 @@ void decodeBulkCopy(Decoder &decoder) {
   if (to == Space::Shared) {
     decoder.require(decoder.take("mbarrier::complete_tx::bytes"));
     decoder.address(Space::Shared);
+    // The blocks of a multicast; a wide constant stands for none.
+    decoder.take("multicast::cluster") ? decoder.source(Type::B16)
+                                       : decoder.constantSource(0, Type::B64);
     instruction.mode = Loads;
     return;
   }

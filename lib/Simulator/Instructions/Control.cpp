@@ -103,20 +103,19 @@ void runBarrier(Warp &warp, const Instruction &instruction) {
   warp.program.arrive(warp, arrival);
 }
 
-/// A program is a cluster by itself, so only its own threads take part. Waiting at the arrival
-/// would be stricter than a GPU is, so all the work is done at the wait.
 void decodeClusterBarrier(Decoder &decoder) {
   Instruction &instruction = decoder.instruction;
   decoder.takeOrdering();
   decoder.take("aligned");
-  instruction.run = [](Warp &warp, const Instruction &) { ++warp.counters->barriers; };
-  if (decoder.takeOneOf({"arrive", "wait"}) == 0)
-    return;
+  instruction.releases |= !instruction.isStrong;
+  instruction.isStrong = false;
+  instruction.mode = decoder.takeOneOf({"arrive", "wait"});
   instruction.gather = Gather::WholeWarp;
   instruction.isBarrier = instruction.meetsAnywhere = true;
-  instruction.run = [](Warp &warp, const Instruction &) {
+  instruction.run = [](Warp &warp, const Instruction &self) {
     ++warp.counters->barriers;
-    warp.program.arrive(warp, {.barrier = barrierCount});
+    self.mode ? warp.program.waitInCluster(warp)
+              : warp.program.arriveInCluster(warp, self.releases);
   };
 }
 
@@ -166,11 +165,15 @@ void decodeGridDependency(Decoder &decoder) {
 }
 
 void decodeSetRegisterLimit(Decoder &decoder) {
-  decoder.takeOneOf({"inc", "dec"});
+  Instruction &instruction = decoder.instruction;
+  instruction.count = decoder.takeOneOf({"dec", "inc"});
   decoder.takeWarpWide();
   decoder.takeType();
-  decoder.immediate(256);
-  decoder.instruction.run = doNothing;
+  instruction.mode = decoder.immediate(256);
+  decoder.require(instruction.mode >= 24 && instruction.mode % 8 == 0);
+  instruction.run = [](Warp &warp, const Instruction &self) {
+    warp.program.setRegisterLimit(warp, self.mode, self.count);
+  };
 }
 
 } // namespace

@@ -157,9 +157,12 @@ void decodeMbarrier(Decoder &decoder) {
 } // namespace
 
 Mbarrier &findMbarrier(Warp &warp, LaneMask lanes, const Operand *address, Space space) {
+  return findMbarrier(warp, lanes, offsetOf(warp, std::countr_zero(lanes), address, space));
+}
+
+Mbarrier &findMbarrier(Warp &warp, LaneMask lanes, uint32_t offset) {
   Program &program = warp.program;
   unsigned lane = std::countr_zero(lanes);
-  uint32_t offset = offsetOf(warp, lane, address, space);
   auto found = program.mbarriers.find(offset);
   if (found == program.mbarriers.end())
     warp.fault(FaultKind::Uninitialized, lane,

@@ -139,11 +139,32 @@ void decodeIsInSpace(Decoder &decoder) {
   };
 }
 
+/// The same place in the shared memory of another block of the cluster.
+void decodeMapAddress(Decoder &decoder) {
+  decoder.takeSharedSpace();
+  Type type = decoder.takeType();
+  decoder.uniformOperands(type, 1);
+  decoder.source(Type::U32);
+  decoder.instruction.run = [](Warp &warp, const Instruction &self) {
+    for (unsigned lane : SetBits{warp.active}) {
+      uint64_t rank = warp.get(self.operands[2], lane);
+      if (rank >= warp.program.blockCount)
+        warp.fault(FaultKind::OutOfBounds, lane,
+                   "the cluster has no block " + std::to_string(rank));
+      warp.set(self.operands[0], lane,
+               (warp.get(self.operands[1], lane) & ~(0xffULL << sharedRankShift)) |
+                   (rank + 1) << sharedRankShift);
+    }
+  };
+}
+
 } // namespace
 
 void addMoveOpcodes(OpcodeTable &table) {
-  table.insert(
-      {{"mov", decodeMove}, {"cvta", decodeConvertAddress}, {"isspacep", decodeIsInSpace}});
+  table.insert({{"mov", decodeMove},
+                {"cvta", decodeConvertAddress},
+                {"isspacep", decodeIsInSpace},
+                {"mapa", decodeMapAddress}});
 }
 
 } // namespace nereid::sim

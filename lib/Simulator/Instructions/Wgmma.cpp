@@ -114,7 +114,7 @@ void spreadUndefined(Warp &warp, const Instruction &instruction) {
 }
 
 void runWgmma(Warp &warp, const Instruction &instruction) {
-  if (warp.threadOf(0) / 128 * 128 + 128 > warp.program.threadCount)
+  if (warp.threadOf(0) % warp.program.blockThreads / 128 * 128 + 128 > warp.program.blockThreads)
     warp.fault(FaultKind::DivergentBarrier, 0, "a wgmma needs a whole warpgroup of 128 threads");
   if (!warp.hasFencedWgmma)
     warp.fault(FaultKind::Race, 0, "no wgmma.fence comes before this warp's first wgmma");

@@ -72,6 +72,9 @@ std::byte *locate(Warp &warp, unsigned lane, Space space, uint64_t address, uint
     space = spaceOf(address);
   if (space == Space::Global)
     return locateGlobal(warp, lane, address, size, intent);
+  if (space == Space::Shared &&
+      (warp.program.blockCount > 1 || static_cast<uint32_t>(address) >> sharedRankShift == 1))
+    return warp.program.shared.data() + warp.program.offsetInCluster(warp, lane, address, size);
 
   std::span<const std::byte> bytes = bytesOf(warp, lane, space);
   uint32_t offset = static_cast<uint32_t>(address) - (space == Space::Shared ? sharedBase : 0);
@@ -92,13 +95,7 @@ uint32_t locateShared(Warp &warp, unsigned lane, Space space, uint64_t address, 
   if (space == Space::Generic && spaceOf(address) != Space::Shared)
     warp.fault(FaultKind::OutOfBounds, lane, "this instruction needs an address in shared memory");
   checkAlignment(warp, lane, address, alignment);
-  uint32_t offset = static_cast<uint32_t>(address) - sharedBase;
-  if (offset + size > warp.program.shared.bytes().size())
-    warp.fault(FaultKind::OutOfBounds, lane,
-               "an access of " + std::to_string(size) + " bytes at offset " +
-                   std::to_string(static_cast<int32_t>(offset)) + " of shared memory, which has " +
-                   std::to_string(warp.program.shared.bytes().size()) + " bytes");
-  return offset;
+  return warp.program.offsetInCluster(warp, lane, address, size);
 }
 
 void readGeneric(Warp &warp, unsigned lane, uint64_t address, void *into, size_t size) {
@@ -151,7 +148,8 @@ bool Access::locateTogether(Space space, Intent intent) {
     high = std::max(high, addresses[lane]);
     bits |= addresses[lane];
   }
-  if (bits & (size - 1) || space == Space::Local)
+  if (bits & (size - 1) || space == Space::Local ||
+      (space == Space::Shared && warp.program.blockCount > 1))
     return false;
 
   uint64_t base = 0;
@@ -188,6 +186,8 @@ void Access::locateLane(unsigned lane, Space space, Intent intent) {
   shared |= (space == Space::Shared) << lane;
   global |= (space == Space::Global) << lane;
   host[lane] = locate(warp, lane, space, addresses[lane], lengthOf(lane), intent);
+  if (space == Space::Shared)
+    addresses[lane] = sharedBase + (host[lane] - warp.program.shared.data());
   if (!host[lane]) {
     clipped |= 1U << lane;
     host[lane] = clearedSpare(lane);

@@ -70,8 +70,8 @@ public:
                 {module, launch, host},
                 options.globalRaces || options.checks.races ? std::make_unique<AccessHistory>()
                                                             : nullptr},
-        host(host), total(uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2]),
-        capacity(residentPrograms(module, launch)),
+        host(host), total(volume(launch.grid) / volume(module.cluster)),
+        capacity(residentPrograms(module, launch) / volume(module.cluster)),
         counters(options.profile ? module.locations.size() : 1) {}
 
   std::vector<Counters> run() {

@@ -23,11 +23,16 @@ Dim3 coordinatesOf(uint64_t index, const Dim3 &extent) {
 
 Program::Program(LaunchContext &context, std::span<Counters> counters)
     : module(context.module), launch(context.launch), options(context.options),
-      global(context.global), counters(counters),
-      threadCount(launch.block[0] * launch.block[1] * launch.block[2]), host(context.host),
-      random(options.seed),
-      sharedShadow(module.dynamicSharedOffset + launch.dynamicSharedBytes, module.sharedGranule) {
-  shared.resize(module.dynamicSharedOffset + launch.dynamicSharedBytes);
+      global(context.global), counters(counters), blockCount(volume(module.cluster)),
+      blockThreads(volume(launch.block)), warpsPerBlock(alignUp(blockThreads, warpSize) / warpSize),
+      threadCount(blockCount * blockThreads),
+      blockSharedBytes(module.dynamicSharedOffset + launch.dynamicSharedBytes),
+      sharedStride(blockCount == 1 ? blockSharedBytes : alignUp(blockSharedBytes, sharedBase)),
+      startingRegisters(module.maxRegisters ? module.maxRegisters
+                                            : std::min(256U, 2048 / warpsPerBlock) / 8 * 8),
+      host(context.host), random(options.seed),
+      sharedShadow(blockCount * sharedStride, module.sharedGranule) {
+  shared.resize(size_t{blockCount} * sharedStride);
   local.resize(size_t{module.localBytes} * threadCount);
   warps.reserve(alignUp(threadCount, warpSize) / warpSize);
   for (unsigned warp = 0; warp * warpSize < threadCount; ++warp)
@@ -44,7 +49,6 @@ Program::Program(LaunchContext &context, std::span<Counters> counters)
 
 void Program::start(uint64_t programIndex) {
   index = programIndex;
-  coordinates = coordinatesOf(index, launch.grid);
   random.seed((options.seed * 0x9e3779b97f4a7c15 + index + 1) * 0xbf58476d1ce4e5b9 >> 33);
   std::ranges::fill(shared.bytes(), std::byte{0});
   std::ranges::fill(local.bytes(), std::byte{0});
@@ -57,6 +61,8 @@ void Program::start(uint64_t programIndex) {
   if (races)
     races->start();
   barriers.clear();
+  clusterBarrier = {};
+  registerRequests.clear();
   mbarriers.clear();
   released.clear();
   mbarriersMade = bulkCopyTime = 0;
@@ -101,14 +107,14 @@ bool Program::runRounds() {
 }
 
 void Program::arrive(Warp &warp, const Arrival &arrival) {
-  Barrier &barrier = barriers[arrival.barrier];
+  Barrier &barrier = barriers[{warp.block, arrival.barrier}];
   if (barrier.arrivals++ == 0) {
     barrier.first = arrival;
     barrier.firstWarp = warp.index;
     barrier.instruction = warp.current;
   }
   auto expected = [&](const Arrival &one) {
-    return one.threads ? one.threads : warps.size() * warpSize;
+    return one.threads ? one.threads : warpsPerBlock * warpSize;
   };
   bool mustMatch = !arrival.threads && !barrier.first.threads && !warp.current->meetsAnywhere &&
                    !barrier.instruction->meetsAnywhere;
@@ -131,16 +137,17 @@ void Program::arrive(Warp &warp, const Arrival &arrival) {
 
 void Program::releaseIfComplete(Barrier &barrier) {
   unsigned threads = barrier.first.threads;
-  bool isForAll = threads == 0 || threads == warps.size() * warpSize;
-  if (barrier.arrivals == 0 ||
-      (isForAll ? (liveWarps & ~barrier.arrivedWarps) != 0 : barrier.arrivals * warpSize < threads))
+  bool isForAll = threads == 0 || threads == warpsPerBlock * warpSize;
+  uint32_t ofBlock = warpsOfBlock(warps[barrier.firstWarp].block);
+  if (barrier.arrivals == 0 || (isForAll ? (liveWarps & ofBlock & ~barrier.arrivedWarps) != 0
+                                         : barrier.arrivals * warpSize < threads))
     return;
   if (isForAll) {
     checkNobodySkipped(barrier);
-    if (unwrittenRead)
+    if (unwrittenRead && blockCount == 1)
       throw KernelFault(*unwrittenRead);
     // Threads that have exited count as having arrived.
-    for (unsigned exited : SetBits{static_cast<uint32_t>(lowBits(warps.size())) & ~liveWarps})
+    for (unsigned exited : SetBits{ofBlock & ~liveWarps})
       warps[exited].timeline.release(barrier.clock);
   }
   for (unsigned waiting : SetBits{barrier.waitingWarps}) {
@@ -163,8 +170,8 @@ void Program::releaseIfComplete(Barrier &barrier) {
 /// Leaving early is legal. Going round the barrier to do the work behind it is not.
 void Program::checkNobodySkipped(const Barrier &barrier) {
   std::pair pair{barrier.instruction, storeBeforeExit};
-  if (!storeBeforeExit || barrier.first.threads || barrier.instruction->meetsAnywhere ||
-      pair == harmlessExit)
+  if (!storeBeforeExit || blockCount > 1 || barrier.first.threads ||
+      barrier.instruction->meetsAnywhere || pair == harmlessExit)
     return;
   uint32_t wait = module.indexOf(*barrier.instruction);
   uint32_t store = module.indexOf(*storeBeforeExit);
@@ -188,16 +195,28 @@ void Program::noteExit(Warp &warp) {
   liveWarps &= ~(1U << warp.index);
   for (auto &[number, barrier] : barriers)
     releaseIfComplete(barrier);
+  releaseClusterIfComplete();
 }
 
 void Program::reportBlockedWarps() const {
+  for (auto [asker, limit] : registerRequests)
+    warps[asker].fault(FaultKind::Deadlock, 0,
+                       "setmaxnreg waits for " + std::to_string(limit) +
+                           " registers a thread, which the other warps never give up");
+  for (unsigned waiting : SetBits{clusterBarrier.waitingWarps})
+    for (const Warp &other : warps)
+      if (other.live && other.clusterArrivals <= clusterBarrier.phase)
+        warps[waiting].fault(FaultKind::Deadlock, 0,
+                             "the cluster's barrier waits for " + nameThread(other.threadOf(0)) +
+                                 ", which waits at " + nameLine(*other.current));
   for (const auto &[number, barrier] : barriers) {
     if (!barrier.waitingWarps)
       continue;
     const Warp &warp = warps[std::countr_zero(barrier.waitingWarps)];
-    std::string what = "barrier " + std::to_string(number) + " waits for " +
-                       std::to_string(barrier.first.threads ? barrier.first.threads : threadCount) +
-                       " threads, but only " + std::to_string(barrier.voters) + " can reach it";
+    std::string what =
+        "barrier " + std::to_string(number.second) + " waits for " +
+        std::to_string(barrier.first.threads ? barrier.first.threads : blockThreads) +
+        " threads, but only " + std::to_string(barrier.voters) + " can reach it";
     if (uint32_t others = liveWarps & ~barrier.waitingWarps) {
       const Warp &other = warps[std::countr_zero(others)];
       what += "; " + nameThread(other.threadOf(other.firstLane())) + " waits at " +

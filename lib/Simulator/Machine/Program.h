@@ -1,5 +1,5 @@
-// One block of threads: its warps, shared memory and barriers. An object is reused for program
-// after program of a launch.
+// One cluster of blocks, mostly of one: its warps, shared memory and barriers. An object is reused
+// for program after program of a launch.
 
 #pragma once
 
@@ -118,6 +118,16 @@ public:
   void pauseForHost();
 
   void arrive(Warp &warp, const Arrival &arrival);
+  // Clusters.cpp
+  Dim3 coordinatesOfBlock(unsigned block) const;
+  /// The offset in `shared` of an address in the shared space. Faults if the bytes are outside
+  /// their block's, or if that block has ended.
+  uint32_t offsetInCluster(const Warp &warp, unsigned lane, uint32_t address, uint64_t size) const;
+  void arriveInCluster(Warp &warp, bool releases);
+  void waitInCluster(Warp &warp);
+  /// `setmaxnreg`. A warp that asks for more than is spare waits for it.
+  void setRegisterLimit(Warp &warp, unsigned limit, bool grows);
+
   void noteExit(Warp &warp);
   void noteStoreBeforeExit(const Instruction &store, unsigned thread);
 
@@ -147,10 +157,14 @@ public:
   const Options &options;
   GlobalMemory &global;
   const std::span<Counters> counters;
+  const unsigned blockCount, blockThreads, warpsPerBlock;
+  /// Of all its blocks.
   const unsigned threadCount;
+  /// What each block has, and how far apart the blocks lie in `shared`.
+  const uint32_t blockSharedBytes, sharedStride;
+  const unsigned startingRegisters;
 
   uint64_t index = 0;
-  Dim3 coordinates{};
   std::vector<Warp> warps;
   AlignedBytes shared;
   /// Each thread's frame in turn.
@@ -193,7 +207,12 @@ private:
   };
 
   bool runRounds();
+  uint32_t warpsOfBlock(unsigned block) const {
+    return lowBits(warpsPerBlock) << block * warpsPerBlock;
+  }
   void releaseIfComplete(Barrier &barrier);
+  void releaseClusterIfComplete();
+  void grantRegisters();
   void checkNobodySkipped(const Barrier &barrier);
   [[noreturn]] void reportBlockedWarps() const;
   void reportShared(Warp &warp, const Actor &actor, const Conflict &conflict, bool isWrite);
@@ -202,7 +221,14 @@ private:
   Host &host;
   std::minstd_rand random;
   uint32_t liveWarps = 0;
-  std::map<unsigned, Barrier> barriers;
+  /// By block and number.
+  std::map<std::pair<unsigned, unsigned>, Barrier> barriers;
+  struct ClusterBarrier {
+    uint32_t phase = 0, waitingWarps = 0;
+    Clock arrived{}, completed{};
+  } clusterBarrier;
+  /// The warps that wait for registers, each with the limit that it asks for.
+  std::map<unsigned, unsigned> registerRequests;
 
   /// The latest store that a thread made on its way out.
   const Instruction *storeBeforeExit = nullptr;

@@ -33,7 +33,8 @@ std::string_view toString(FaultKind kind) {
 }
 
 std::string Program::nameThread(unsigned thread) const {
-  return "thread " + toString(coordinatesOf(thread, launch.block));
+  std::string name = "thread " + toString(coordinatesOf(thread % blockThreads, launch.block));
+  return blockCount == 1 ? name : name + " of block " + std::to_string(thread / blockThreads);
 }
 
 std::string Program::nameLine(const Instruction &instruction) const {
@@ -53,13 +54,14 @@ KernelFault Warp::describe(FaultKind kind, unsigned lane, const std::string &wha
                 std::to_string(line);
     location = caller;
   }
-  report += "\n  in kernel " + module.name + ", program " + toString(program.coordinates) + ", " +
+  report += "\n  in kernel " + module.name + ", program " +
+            toString(program.coordinatesOfBlock(block)) + ", " +
             program.nameThread(threadOf(lane)) + ", PTX line " + std::to_string(current->ptxLine);
   KernelFault fault(kind, report);
   fault.source = module.userLine(current->location);
   fault.ptxLine = current->ptxLine;
-  fault.program = program.coordinates;
-  fault.thread = coordinatesOf(threadOf(lane), program.launch.block);
+  fault.program = program.coordinatesOfBlock(block);
+  fault.thread = coordinatesOf(threadOf(lane) % program.blockThreads, program.launch.block);
   return fault;
 }
 
@@ -88,7 +90,7 @@ void Program::reportShared(Warp &warp, const Actor &actor, const Conflict &confl
     return;
   unsigned lane = actor.stamp.lanes ? std::countr_zero(actor.stamp.lanes) : 0;
   std::string what = (isWrite ? "a write of byte " : "a read of byte ") +
-                     std::to_string(conflict.offset) + " of shared memory";
+                     std::to_string(conflict.offset % sharedStride) + " of shared memory";
   if (conflict.kind != Conflict::Kind::Unwritten)
     warp.fault(
         FaultKind::Race, lane,
@@ -107,7 +109,8 @@ void Program::reportGlobal(Warp &warp, unsigned lane, const Conflict &conflict, 
   if (otherProgram != index)
     what += std::string(" has no release and acquire between it and a ") +
             (isWithWrite ? "write" : "read") + " by program " +
-            toString(coordinatesOf(otherProgram, launch.grid)) + " at " + nameLine(earlier);
+            toString(coordinatesOf(otherProgram * blockCount, launch.grid)) + " at " +
+            nameLine(earlier);
   else if (isWrite && isWithWrite && nameAsynchronousWork(conflict).empty() && line.line &&
            module.userLine(earlier.location).line == line.line)
     what += " is one of two with different values that go there, in no order, from the store at " +

@@ -18,7 +18,7 @@ void blend(void *into, const void *from, LaneMask mask) {
 } // namespace
 
 Warp::Warp(Program &program, unsigned index)
-    : program(program), module(program.module), index(index),
+    : program(program), module(program.module), index(index), block(index / program.warpsPerBlock),
       counterTable(program.counters.data()) {
   const Checks &checks = program.options.checks;
   if (checks.undefined || checks.division || module.marksUndefinedValues)
@@ -35,6 +35,8 @@ void Warp::start() {
   state = State::Ready;
   current = next = module.code.data();
   live = lanes = lowBits(std::min(warpSize, program.threadCount - threadOf(0)));
+  registerLimit = program.startingRegisters;
+  clusterArrivals = clusterWaits = 0;
   parked.clear();
   timeline.reset(index, program.warps.size());
   if (undefined)
@@ -51,19 +53,31 @@ uint32_t Warp::specialValue(const Special &special, unsigned lane) const {
   const Launch &launch = program.launch;
   switch (special.kind) {
   case Thread:
-    return coordinatesOf(threadOf(lane), launch.block)[special.axis];
+    return coordinatesOf(threadOf(lane) % program.blockThreads, launch.block)[special.axis];
   case BlockSize:
     return launch.block[special.axis];
   case Program:
-    return program.coordinates[special.axis];
+    return program.coordinatesOfBlock(block)[special.axis];
+  case Cluster:
+    return program.coordinatesOfBlock(block)[special.axis] / module.cluster[special.axis];
+  case ClusterCount:
+    return launch.grid[special.axis] / module.cluster[special.axis];
+  case InCluster:
+    return coordinatesOf(block, module.cluster)[special.axis];
+  case ClusterSize:
+    return module.cluster[special.axis];
+  case ClusterRank:
+    return block;
+  case ClusterRanks:
+    return program.blockCount;
   case GridSize:
     return launch.grid[special.axis];
   case Lane:
     return lane;
   case Warp:
-    return index;
+    return index % program.warpsPerBlock;
   case Processor:
-    return program.index % processorCount;
+    return (program.index * program.blockCount + block) % processorCount;
   case LanesEqual:
     return 1U << lane;
   case LanesBelow:
@@ -79,7 +93,7 @@ uint32_t Warp::specialValue(const Special &special, unsigned lane) const {
   case TotalSharedBytes:
     break;
   }
-  return program.shared.bytes().size();
+  return program.blockSharedBytes;
 }
 
 void Warp::writeActive(Operand operand, const void *values) {

@@ -99,7 +99,13 @@ public:
 
   Program &program;
   const Module &module;
+  /// Among all the warps of its cluster, as is `threadOf`.
   const unsigned index;
+  /// The rank of its block in the cluster.
+  const unsigned block;
+  /// What `setmaxnreg` has left each thread.
+  unsigned registerLimit = 0;
+  uint32_t clusterArrivals = 0, clusterWaits = 0;
   State state = State::Exited;
   const Instruction *current = nullptr;
   /// The lanes that run the current instruction.

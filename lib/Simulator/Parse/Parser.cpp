@@ -208,15 +208,15 @@ private:
     function.name = parseName();
     function.parameters = parseParameters();
     while (token.kind == Token::Kind::Dotted) {
-      uint32_t line = token.line;
       if (accept("reqntid")) {
         function.requiredBlock = parseDimensions();
       } else if (accept("maxntid")) {
         function.maximalBlock = parseDimensions();
       } else if (accept("reqnctapercluster")) {
-        if (parseDimensions() != Dim3{1, 1, 1})
-          failAt(line, "clusters of several programs are not supported");
-      } else if (accept("maxnreg") || accept("minnctapersm") || accept("maxclusterrank")) {
+        function.cluster = parseDimensions();
+      } else if (accept("maxnreg")) {
+        function.maxRegisters = parseCount();
+      } else if (accept("minnctapersm") || accept("maxclusterrank")) {
         parseCount();
       } else if (!accept("noreturn") && !accept("explicitcluster") && !acceptAnnotation()) {
         unexpected("a function's body");

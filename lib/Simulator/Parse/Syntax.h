@@ -80,6 +80,8 @@ struct Function {
   std::optional<Block> body;
   std::optional<Dim3> requiredBlock;
   std::optional<Dim3> maximalBlock;
+  Dim3 cluster{1, 1, 1};
+  uint64_t maxRegisters = 0;
   uint32_t line = 0;
 };
 

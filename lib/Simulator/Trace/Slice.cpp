@@ -32,6 +32,8 @@ public:
         needValue(index, Need::Always);
       else if (accessesMemory(instruction))
         needAddress(index);
+      else if (opcode == "setmaxnreg")
+        needValue(index, Need::Always);
       else if (opcode == "mbarrier" || opcode == "tensormap" || opcode == "cp")
         needValue(index, slice.couplesWarps ? Need::Always : Need::ForAddresses);
       // A tensor map is built from stores of constants.

@@ -49,8 +49,8 @@ public:
   Run(const Tracer::Plan &plan, const Launch &launch, Host &host)
       : plan(plan), module(*plan.module),
         context{module, launch, {.warnOutOfBounds = true}, host, {module, launch, host}, nullptr},
-        counters(alignUp(uint64_t{launch.block[0]} * launch.block[1] * launch.block[2], warpSize) /
-                 warpSize * module.locations.size()),
+        counters(alignUp(volume(launch.block), warpSize) / warpSize * volume(module.cluster) *
+                 module.locations.size()),
         program(context, std::span(counters).first(module.locations.size())) {
     program.observer = this;
     for (Warp &warp : program.warps)
@@ -74,7 +74,8 @@ public:
 
   void touch(const Warp &warp, uint64_t address, uint64_t size) override {
     if (extras.empty())
-      return warp.index == 0 ? noteFirst(address) : void();
+      return warp.index == 0 || warp.registerLimit < program.startingRegisters ? noteFirst(address)
+                                                                               : void();
     if (!isEarly)
       return;
     Extra &extra = extraOf(warp.index, module.indexOf(*warp.current));
@@ -107,7 +108,7 @@ public:
   /// Returns the steps that it took.
   uint64_t runToEnd(uint64_t index, Host &host) {
     extras.resize(program.warps.size() * module.code.size());
-    program.start(index);
+    program.start(index / program.blockCount);
     uint64_t steps = 0;
     for (unsigned polls = 0; !program.run(); host.poll()) {
       Activity activity = std::exchange(program.activity, {});
@@ -127,7 +128,7 @@ public:
     for (const Warp &warp : program.warps)
       for (uint32_t start : plan.blockStarts)
         countersOf(warp.index, start).instructions = 0;
-    program.start(index);
+    program.start(index / program.blockCount);
     try {
       plan.slice.couplesWarps ? void(program.run()) : program.warps[0].run();
     } catch (const AllFound &) { // NOLINT(bugprone-empty-catch)
@@ -142,7 +143,8 @@ public:
   Extra &extraOf(unsigned warp, uint32_t index) {
     return extras[warp * module.code.size() + index];
   }
-  size_t warpCount() const { return program.warps.size(); }
+  /// The first block stands for the others of its cluster.
+  size_t warpCount() const { return program.warpsPerBlock; }
 
 private:
   struct AllFound {};

@@ -20,7 +20,8 @@ static py::list toList(const std::vector<Parameter> &parameters) {
     list.append(py::dict("argument"_a = parameter.argument, "field"_a = parameter.field,
                          "type"_a = parameter.type, "axis"_a = parameter.axis,
                          "encoding"_a = encoding, "bytes"_a = parameter.bytes,
-                         "alignment"_a = parameter.alignment));
+                         "alignment"_a = parameter.alignment, "factors"_a = parameter.factors,
+                         "shape"_a = parameter.shape));
   }
   return list;
 }
@@ -30,6 +31,12 @@ static py::dict toDict(const CompiledKernel &kernel, bool withTexts) {
                   "ptx"_a = kernel.ptx, "shared"_a = kernel.sharedBytes,
                   "parameters"_a = toList(kernel.parameters),
                   "stage_seconds"_a = py::dict(py::cast(kernel.stageSeconds)));
+  result["num_warps"] = kernel.warps;
+  result["cluster_size"] = kernel.clusterSize;
+  py::list remarks;
+  for (const std::string &remark : kernel.remarks) // They name files, whose paths are any bytes.
+    remarks.append(py::bytes(remark).attr("decode")("utf-8", "replace"));
+  result["remarks"] = remarks;
   if (withTexts) {
     result["ttgir"] = kernel.ttgir;
     result["llir"] = kernel.llir;
@@ -40,13 +47,17 @@ static py::dict toDict(const CompiledKernel &kernel, bool withTexts) {
 void bindCompile(py::module_ &module) {
   module.def(
       "compile",
-      [](Module &source, int capability, int numWarps, int numStages, int ptxVersion,
-         int maxRegisters, bool fusion, bool flush, bool lineInfo,
-         std::vector<std::string> libraries, bool verifyEach, bool dump, bool texts,
-         std::string reproducerFolder) {
+      [](Module &source, int capability, int numWarps, int numStages, bool scheduleHints,
+         bool autoSchedule, bool wantsPairs, bool plainLaunch, int ptxVersion, int maxRegisters,
+         bool fusion, bool flush, bool lineInfo, std::vector<std::string> libraries,
+         bool verifyEach, bool dump, bool texts, std::string reproducerFolder) {
         CompileOptions options{.capability = capability,
                                .numWarps = numWarps,
                                .numStages = numStages,
+                               .scheduleHints = scheduleHints,
+                               .autoSchedule = autoSchedule,
+                               .wantsPairs = wantsPairs,
+                               .plainLaunch = plainLaunch,
                                .ptx = {.ptxVersion = ptxVersion,
                                        .maxRegisters = maxRegisters,
                                        .fuseMultiplyAdd = fusion,
@@ -65,7 +76,8 @@ void bindCompile(py::module_ &module) {
         return toDict(kernel, texts);
       },
       "module"_a, py::kw_only(), "capability"_a, "num_warps"_a = 4, "num_stages"_a = 3,
-      "ptx_version"_a = 84, "maxnreg"_a = 0, "enable_fp_fusion"_a = true,
+      "schedule_hints"_a = true, "auto_schedule"_a = false, "wants_pairs"_a = false,
+      "plain_launch"_a = false, "ptx_version"_a = 84, "maxnreg"_a = 0, "enable_fp_fusion"_a = true,
       "enable_reflect_ftz"_a = true, "line_info"_a = true,
       "extern_libs"_a = std::vector<std::string>(), "verify_each"_a = false, "dump"_a = false,
       "texts"_a = true, "reproducer_dir"_a = "",

@@ -4,6 +4,7 @@ nereid_python_module(libruntime
     Dispatcher.cpp
     Fingerprint.cpp
     Guard.cpp
+    InferredMaps.cpp
     LaunchContext.cpp
     Launcher.cpp
     Module.cpp

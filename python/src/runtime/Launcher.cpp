@@ -1,5 +1,7 @@
 #include "Launcher.h"
 
+#include <algorithm>
+
 namespace nereid::python {
 
 runtime::Grid readGrid(Objects sizes) {
@@ -21,9 +23,10 @@ runtime::Grid readGrid(Objects sizes) {
 
 Launcher::Launcher(std::shared_ptr<runtime::Device> device,
                    std::shared_ptr<runtime::Function> function, std::vector<Slot> slots,
-                   py::object makeScratch, py::object explainFailure)
+                   py::object makeScratch, py::object explainFailure, Schedule schedule)
     : device(std::move(device)), function(std::move(function)), slots(std::move(slots)),
-      makeScratch(std::move(makeScratch)), explainFailure(std::move(explainFailure)) {}
+      makeScratch(std::move(makeScratch)), explainFailure(std::move(explainFailure)),
+      schedule(std::move(schedule)) {}
 
 bool Launcher::launchOnHostCopies(const runtime::Grid &grid, Objects args) const {
   py::list given;
@@ -66,6 +69,10 @@ void Launcher::packAndRun(const runtime::Grid &grid, runtime::Stream stream, Obj
     static const Slot slot{.name = "scratch", .type = Slot::Pointer, .parts = {}, .expand = {}};
     packer.pack(slot, scratch);
   }
+  if (grid[0] % schedule.clusterSize || !std::ranges::all_of(schedule.maps, [&](InferredMap &map) {
+        return map.append(*device, packer.parameters);
+      }))
+    return NativeCallable<Launcher>::get(schedule.getPlain()).packAndRun(grid, stream, args, known);
   try {
     // A launch waits when the GPU's queue is full, and the simulator runs the whole kernel.
     py::gil_scoped_release unlocked;

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "InferredMaps.h"
 #include "Packer.h"
 
 namespace nereid::python {
@@ -13,12 +14,21 @@ class Launcher {
 public:
   static constexpr const char *pythonName = "triton._C.libruntime.Launcher";
 
+  /// What warp roles ask of a launch.
+  struct Schedule {
+    std::vector<InferredMap> maps;
+    uint32_t clusterSize;
+    /// Gives the launcher for the arguments and grids that do not allow these.
+    py::object getPlain;
+  };
+
   /// `slots` has one item for each parameter of the Python function. `makeScratch` is None, or
   /// takes the number of programs and the stream, and gives the kernel's last argument.
   /// `explainFailure` takes the driver's words for a failed launch and gives the exception to
   /// raise.
   Launcher(std::shared_ptr<runtime::Device> device, std::shared_ptr<runtime::Function> function,
-           std::vector<Slot> slots, py::object makeScratch, py::object explainFailure);
+           std::vector<Slot> slots, py::object makeScratch, py::object explainFailure,
+           Schedule schedule);
 
   /// `known` spares it from asking tensors for their addresses again.
   void launch(const runtime::Grid &grid, runtime::Stream stream, Objects args,
@@ -42,6 +52,8 @@ private:
   std::vector<Slot> slots;
   py::object makeScratch;
   py::object explainFailure;
+  /// Its maps remember their last encoding, under the GIL.
+  mutable Schedule schedule;
 };
 
 } // namespace nereid::python

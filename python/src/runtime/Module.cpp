@@ -98,15 +98,20 @@ static void defineLaunches(py::module_ &module) {
   module.def(
       "make_launcher",
       [](std::shared_ptr<Device> device, std::shared_ptr<Function> function,
-         const py::list &descriptions, py::object makeScratch, py::object explainFailure) {
+         const py::list &descriptions, py::object makeScratch, py::object explainFailure,
+         const py::list &maps, uint32_t clusterSize, py::object getPlain) {
+        Launcher::Schedule schedule{{}, clusterSize, std::move(getPlain)};
+        for (py::handle map : maps)
+          schedule.maps.emplace_back(map);
         std::vector<Slot> slots;
         for (py::handle description : descriptions)
           slots.push_back(Slot::fromPython(description));
         return NativeCallable<Launcher>::create(std::move(device), std::move(function),
                                                 std::move(slots), std::move(makeScratch),
-                                                std::move(explainFailure));
+                                                std::move(explainFailure), std::move(schedule));
       },
-      "device"_a, "function"_a, "slots"_a, "make_scratch"_a, "explain_failure"_a);
+      "device"_a, "function"_a, "slots"_a, "make_scratch"_a, "explain_failure"_a,
+      "inferred_maps"_a = py::list(), "cluster_size"_a = 1, "get_plain"_a = py::none());
   module.def("make_dispatcher", makeDispatcher, "name"_a, "params"_a, "options"_a,
              "pre_run_hooks"_a, "resolve"_a);
   module.def("current_launch_context", [] { return LaunchContext::current()->object; });

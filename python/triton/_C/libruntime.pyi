@@ -96,5 +96,8 @@ def make_launcher(
     slots: Sequence[tuple[object, ...]],
     make_scratch: Callable[[int, int], object] | None,
     explain_failure: Callable[[str], Exception],
+    inferred_maps: Sequence[tuple[object, ...]] = ...,
+    cluster_size: int = 1,
+    get_plain: Callable[[], object] | None = None,
 ) -> Callable[..., None]: ...
 def simulator_device() -> Device: ...

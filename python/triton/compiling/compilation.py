@@ -24,7 +24,7 @@ from ..targets.options import OPTION_NAMES
 from . import native
 from .identity import Identity
 from .kernel import CompiledKernel
-from .manifest import metadata_for_pytorch
+from .manifest import launch_metadata
 from .sources import ASTSource, IRSource
 
 if TYPE_CHECKING:
@@ -163,15 +163,10 @@ class Compilation:
                     ptx = file.read()
             assembly = assembler.assemble(ptx, result["name"]) if assembler else None
         clock.lap("cubin")
-        metadata = vars(self.options) | {name: result[name] for name in ("name", "shared", "parameters")}
-        metadata |= metadata_for_pytorch(result["parameters"])
-        metadata["shared"] = max(result["shared"], self.options.min_shared_mem or 0)
-        metadata["num_ctas"] = 1  # What is launched, whatever the hint was.
+        metadata = vars(self.options) | launch_metadata(result, self.options.min_shared_mem)
         if assembly:
             metadata |= {"n_regs": assembly.registers, "n_spills": assembly.spills}
-        else:
-            metadata["ptxas_flags"] = self._flags
-        metadata |= {"target": vars(self.target), "compiler_settings": self._settings}
+        metadata |= {"ptxas_flags": self._flags, "target": vars(self.target), "compiler_settings": self._settings}
         cubin = assembly.cubin if assembly else b""
         return store.Entry(metadata, {"ttir": result["ttir"].encode(), "ptx": ptx, "cubin": cubin})
 

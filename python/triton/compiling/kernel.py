@@ -20,9 +20,10 @@ from ..targets.architectures import gpu
 from ..targets.backend import GPUTarget
 from ..targets.ptxas import Assembler, save_ptx
 from ..targets.toolkit import advice_on_ptxas
+from . import native
 from .code import AsmDict
-from .manifest import scratch_of
-from .slots import describe_slots
+from .manifest import launch_metadata, scratch_of
+from .slots import describe_inferred_maps, describe_slots
 
 if TYPE_CHECKING:
     from .sources import ASTSource, IRSource
@@ -70,7 +71,7 @@ class CompiledKernel:
         if (entry := entry or store.load(hash, metadata_group)) is None:
             raise ValueError(f"the cached files of the kernel {src.name} are missing or damaged")
         fields = {name: _frozen(value) for name, value in entry.metadata.items()}
-        settings = fields.pop("compiler_settings")
+        self._settings = settings = fields.pop("compiler_settings")
         self.src = src
         self.metadata = metadata = KernelMetadata(**fields | {"hash": hash, "target": GPUTarget(**fields["target"])})
         self.packed_metadata = metadata.num_warps, metadata.num_ctas, metadata.shared
@@ -181,7 +182,14 @@ class CompiledKernel:
         if wanted := scratch_of(metadata.parameters):
             scratch = functools.partial(allocate_scratch, wanted["bytes"], wanted["alignment"], simulated)
         failure = functools.partial(_driver_failure, self.name, ptx)
-        return function, libruntime.make_launcher(device, function, slots, scratch, failure)
+        maps, plain = describe_inferred_maps(metadata.parameters), None
+        if maps or metadata.cluster_size > 1:
+            variant = functools.partial(_plain_variant, self.src, self.asm["ttir"], metadata, self._settings)
+            plain = functools.cache(lambda: variant()._load(device, simulated)[1])
+        launcher = libruntime.make_launcher(
+            device, function, slots, scratch, failure, maps, metadata.cluster_size, plain
+        )
+        return function, launcher
 
     def launch_metadata(self, grid: Sequence[int], stream: int, *args: object) -> LazyDict | None:
         """What the launch hooks receive; None while there are none."""
@@ -226,6 +234,18 @@ class CompiledKernel:
         state = self.__dict__ | {"module": None, "function": None}
         state.pop("run", None)
         return state
+
+
+def _plain_variant(
+    src: ASTSource | IRSource, ttir: str, of: KernelMetadata, settings: dict[str, Any]
+) -> CompiledKernel:
+    """For the launches whose strides fit no tensor map, or whose grid has no whole clusters."""
+    settings = settings | {"plain_launch": True}
+    result = native.lower(native.parse_ttir(ttir, of.name), settings)
+    fields = vars(of) | launch_metadata(result, of.min_shared_mem)
+    fields |= {"target": vars(of.target), "compiler_settings": settings}
+    files = {"ttir": ttir.encode(), "ptx": result["ptx"].encode(), "cubin": b""}
+    return CompiledKernel(src, {}, of.hash, entry=store.Entry(fields, files))
 
 
 def _assemble(ptx: str, metadata: KernelMetadata) -> bytes:

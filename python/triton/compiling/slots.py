@@ -22,7 +22,7 @@ _FLOAT_ALIASES = {"f16": "fp16", "f32": "fp32", "f64": "fp64"}
 def describe_slots(
     signature: Mapping[str, Kind] | Mapping[int, Kind], constants: Container[Path], parameters: Sequence[Parameter]
 ) -> list[Slot]:
-    passed = (parameter for parameter in parameters if parameter["field"] != "scratch")
+    passed = (parameter for parameter in parameters if parameter["field"] not in ("scratch", "inferred"))
     arguments = (list(group) for _, group in itertools.groupby(passed, operator.itemgetter("argument")))
 
     def describe(name: str, kind: Kind, path: Path) -> Slot:
@@ -40,6 +40,23 @@ def describe_slots(
     if next(arguments, None):
         raise ValueError("the kernel's TTIR has more parameters than its signature has run-time arguments")
     return slots
+
+
+def describe_inferred_maps(parameters: Sequence[Parameter]) -> list[Slot]:
+    """As `python/src/runtime/InferredMaps.h` takes them."""
+    return [
+        (
+            each["argument"],
+            each["bytes"],
+            [(position, parameters[position]["type"] == "i64") for position in each["factors"]],
+            encoding["elem_type"],
+            each["shape"],
+            encoding["block_size"][2:],
+            encoding["swizzle"],
+        )
+        for each in parameters
+        if each["field"] == "inferred" and (encoding := each["encoding"])
+    ]
 
 
 def _slot_type(name: str) -> str:

@@ -16,7 +16,8 @@ from ..language.tensors import FALSE, Constant, Operand, size, tensor
 def loop_attributes(loop: ranges.range) -> str:
     counts = {name: getattr(loop, name) for name in ("num_stages", "loop_unroll_factor")}
     attributes = [f"tt.{name} = {static_int32(x, name)} : i32" for name, x in counts.items() if x is not None]
-    return ", ".join(attributes + [f"tt.{name}" for name in ("flatten", "disable_licm") if getattr(loop, name)])
+    flags = [f"tt.{name}" for name in ("flatten", "disable_licm", "warp_specialize") if getattr(loop, name)]
+    return ", ".join(attributes + flags)
 
 
 def _bound(value: Operand) -> tensor:

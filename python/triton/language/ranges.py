@@ -39,8 +39,8 @@ class static_range(_Bounds):
 class range(_Bounds):
     """Python's `range`, with hints for the compiler.
 
-    `num_stages` pipelines the loop's loads, `loop_unroll_factor` unrolls it, and `disable_licm` keeps invariant code in
-    it. No hint changes what the loop computes.
+    `num_stages` pipelines the loop's loads, `warp_specialize` leaves them to warps of their own, `loop_unroll_factor`
+    unrolls it, and `disable_licm` keeps invariant code in it. No hint changes what the loop computes.
     """
 
     def __init__(

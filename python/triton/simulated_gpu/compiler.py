@@ -46,8 +46,9 @@ def _patch_config(patches: Patches, config: ModuleType) -> None:
         "cpp.weight_prepack": False,
     }
     for name, value in settings.items():
-        # `config.patch` would hold for this thread alone.
         patches.replace(config._config[name], "default", value)
+    # This holds for one thread alone, but outranks what an earlier patch has left behind.
+    patches.enter_context(config.patch(settings))
     tag = f"{torch.compiler.config.cache_key_tag} simulated sm_{simulated_capability()}"
     patches.enter_context(torch.compiler.config.patch(cache_key_tag=tag))
 
@@ -79,6 +80,13 @@ def _patch_choices(patches: Patches, module: ModuleType) -> None:
 def _patch_ir(patches: Patches, module: ModuleType) -> None:
     """It splits long reductions and scans only for a GPU."""
     patches.wrap(module, "is_gpu", lambda real, kind: kind == "cpu" or real(kind))
+
+
+def _patch_alignment(patches: Patches, module: ModuleType) -> None:
+    """Only for a GPU does it take inputs to be aligned, and copy those that turn out not to be."""
+    patches.replace(module, "should_assume_input_aligned", sys.modules["torch._inductor.utils"].tensor_is_aligned)
+    if hasattr(module, "get_input_idxs_to_check"):
+        _patch_ir(patches, module)
 
 
 def _patch_patterns(patches: Patches, module: ModuleType) -> None:
@@ -129,6 +137,8 @@ def install(patches: Patches) -> None:
         "_dynamo.variables.tensor": _patch_dynamo,
         "_inductor.config": _patch_config,
         "_inductor.choices": _patch_choices,
+        "_inductor.compile_fx": _patch_alignment,
+        "_inductor.graph": _patch_alignment,
         "_inductor.fx_passes.post_grad": _patch_patterns,
         "_inductor.ir": _patch_ir,
         "_inductor.kernel.flex.flex_attention": _patch_flex,

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
+from types import FrameType
 from typing import Any
 
 from .. import knobs
@@ -17,6 +19,14 @@ def _newest_ptx_version() -> int:
     """That both `ptxas` and LLVM know. Instructions for the GPUs after Hopper are still being added."""
     release = toolkit.release(toolkit.ptxas())
     return 90 if release >= (13, 0) else 88 if release >= (12, 9) else 87
+
+
+def _is_for_aot_inductor() -> bool:
+    """Its C++ wrapper launches the cubin itself. In a worker, only the tuner that calls us knows of that."""
+    frame: FrameType | None = sys._getframe() if "torch._inductor" in sys.modules else None
+    while frame and frame.f_code.co_name != "_precompile_config":
+        frame = frame.f_back
+    return bool(frame and getattr(frame.f_locals.get("self"), "inductor_meta", {}).get("store_cubin"))
 
 
 class CUDABackend(BaseBackend):
@@ -51,6 +61,9 @@ class CUDABackend(BaseBackend):
             "ptx_options": knobs.nvidia.ptxas_options,
             "instrumentation_mode": knobs.compilation.instrumentation_mode,
             "language_level": knobs.language.level_number,
+            "auto_schedule": knobs.compilation.auto_schedule is True,
+            "schedule_hints": knobs.compilation.auto_schedule is not False,
+            "plain_launch": gpu(capability).has_wgmma and _is_for_aot_inductor(),
         }
         settled: dict[str, object] = {"arch": f"sm{capability}", "extern_libs": tuple(libraries.items())}
         if knobs.language.force_disable_fp_fusion:

@@ -21,7 +21,7 @@ class CUDAOptions:
     """`docs/settings.md` describes the fields that programs set."""
 
     num_warps: int = 4
-    #: A hint: a program is always one thread block.
+    #: More than 1 asks for clusters of two programs.
     num_ctas: int = 1
     num_stages: int = 3
     warp_size: int = 32
@@ -55,6 +55,11 @@ class CUDAOptions:
     sched4reg: bool = False
     clc: bool = False
     fpsan_homomorphic_casts: bool = False
+    auto_schedule: bool = False
+    #: Whether `warp_specialize` and `num_ctas` are honoured.
+    schedule_hints: bool = True
+    #: Another launcher than ours will run the kernel, so it can have no inferred tensor maps and no clusters.
+    plain_launch: bool = False
 
     def __post_init__(self) -> None:
         for name in (

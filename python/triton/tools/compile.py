@@ -108,7 +108,7 @@ def compile_kernel(args: CompileArgs) -> tuple[str, list[Path]]:
     function = _load(args.path, args.kernel_name)
     source, hints = _specialise(function, args.signature)
     options = {"num_warps": args.num_warps, "num_stages": args.num_stages}
-    kernel = compile(source, _target(args.target) if args.target else None, options)
+    kernel = compile(source, _target(args.target) if args.target else None, options | {"plain_launch": True})
     kernel.refuse_breakpoints()
 
     constants = {function.arg_names[path[0]]: value for path, value in source.constants.items()}

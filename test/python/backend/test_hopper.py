@@ -37,7 +37,7 @@ def matmul(
     A, B, C, trips, M: tl.constexpr, N: tl.constexpr, K: tl.constexpr, TRANSPOSED: tl.constexpr = (False, False)
 ):
     total = tl.full((M, N), 3, C.dtype.element_ty)
-    for trip in tl.range(trips, warp_specialize=True):
+    for trip in range(trips):
         a, b = load_factor(A, trip, M, K, TRANSPOSED[0]), load_factor(B, trip, K, N, TRANSPOSED[1])
         total = tl.dot(a, b, total, out_dtype=total.dtype if total.dtype.is_floating() else tl.float32)
     tl.store(C + offsets((M, N)), total)
@@ -69,8 +69,9 @@ def test_copies_are_fenced_before_wgmma_reads_them():
         (torch.float8_e4m3fn, torch.float32),
     ],
 )
-def test_every_type_in_rows_and_in_columns(dtype, result, transposed):
-    check_matmul(64, 32, 64, dtype, result, transposed)
+@pytest.mark.parametrize("has_roles", [False, True])
+def test_every_type_in_rows_and_in_columns(dtype, result, transposed, has_roles):
+    assert uses(check_matmul(64, 32, 64, dtype, result, transposed, auto_schedule=has_roles), "setmaxnreg") == has_roles
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ from collections import Counter, deque
 from typing import NamedTuple
 
 from . import mutation, runner, workers
-from .generator import generate
+from .generator import Builder, generate
+from .roles import Roles
 
 #: So many failures of one kind are printed in full, and shrunk.
 EXAMPLES = 3
@@ -48,8 +49,9 @@ class Campaign:
             if self.options.fuzzer.startswith("mutate-"):
                 yield from self._mutants(job.seed, scratch)
                 return
-            runner.choose_target(job.seed)
-            program, expected = generate(job.seed)
+            has_roles = self.options.fuzzer == "roles"
+            runner.choose_target(job.seed, "sm_90" if has_roles else None)
+            program, expected = generate(job.seed, Roles if has_roles else Builder)
             yield Text(runner.describe(program))
             checks = {"check_facts": self.options.fuzzer == "facts", "check_sass": self.options.sass}
             if job.failure is None:
@@ -71,7 +73,7 @@ class Campaign:
         print(f"seed {seed} failed: {failure.kind}", flush=True)
         if len(seeds) <= EXAMPLES:
             print(f"==== {text}\n{failure.message}", flush=True)
-            if can_shrink and self.options.fuzzer in ("random", "facts") and not self.options.no_shrink:
+            if can_shrink and not self.options.fuzzer.startswith("mutate-") and not self.options.no_shrink:
                 self.to_shrink.append(Job(seed, failure))
 
     def run(self):

@@ -41,20 +41,19 @@ class Rehearsal(dict):
         return Pointer(self.buffers[name])
 
 
-def generate(seed):
+def generate(seed, kind=Builder):
     """The program of this seed, and its answer."""
     random = Random(seed)
     while True:
-        program = _attempt(seed, random)
+        program = _attempt(seed, kind(random))
         try:
             return program, program.evaluate()
         except oracle.Unspecified:
             continue
 
 
-def _attempt(seed, random):
-    grid = random.choice([1, 2, 3])
-    builder, buffers, statements = Builder(random, grid), {}, []
+def _attempt(seed, builder):
+    grid, buffers, statements = builder.grid, {}, []
     rehearsals = [Rehearsal(pid, builder, buffers, seed) for pid in range(grid)]
     scope = {"tl": oracle, "Returned": Returned}
     exec("\n".join(HELPERS.values()), scope)
@@ -82,14 +81,11 @@ def _attempt(seed, random):
             for rehearsal, values in zip(rehearsals, saved, strict=True):
                 rehearsal.update(values)
 
-    keep(builder.new_value)
-    for _ in range(random.randint(1, 9)):
-        keep(lambda: builder.steps(1))
+    for step in builder.first_steps():
+        keep(step)
     for variable in builder.variables[-6:]:
         keep(lambda variable=variable: builder.store(variable))
-    # `ptxas` takes minutes over hundreds of values in each thread.
-    num_warps = max(random.choice([1, 1, 2, 2, *[4] * 6, *[8] * 3, 16, 32]), min(8, builder.largest // 2048))
-    options = {"num_warps": num_warps, "num_stages": random.choice([1, 2, 2, 3, 3, 4, 5])}
+    options = builder.launch_options()
     if any("device_assert" in line for statement in statements for line in statement.lines()):
         options |= {"debug": True, "sanitize_overflow": False}
     if not builder.fuses:

@@ -31,6 +31,9 @@ class Products(Statements):
             weights |= {self.loop_over_tiles: 1}
         return weights
 
+    def _rows(self):
+        return self.pick(16, 32, 64, 64, 128)
+
     def _dot_types(self):
         operand = self.pick(float16, float16, float16, bfloat16, float32, float32, int8, float64, *FP8)
         total = {int8: int32, float64: float64, float16: self.pick(float32, float32, float16)}.get(operand, float32)
@@ -194,7 +197,7 @@ class Products(Statements):
     def dot_loop(self, start="pid"):
         """The loop of a matrix product. A second product may share its first factor."""
         operand, total, options = self._dot_types()
-        m, n, k = self.pick(16, 32, 64, 64, 128), self.pick(8, 16, 32, 64), self.pick(16, 32, 32, 64)
+        m, n, k = self._rows(), self.pick(8, 16, 32, 64), self.pick(16, 32, 32, 64)
         n = self.pick(128, 256) if m >= 64 and operand in (float16, bfloat16, int8) and self.chance(0.1) else n
         loop = self._open(k, start)
         a = self._factor(loop, operand, (m, k), 1)
@@ -209,7 +212,7 @@ class Products(Statements):
     def attention_loop(self):
         """Two dots in a chain, with running row statistics between them."""
         operand = self.pick(float16, float16, bfloat16, float32)
-        m, n, d = self.pick(16, 32, 64, 64, 128), self.pick(16, 32, 64), self.pick(16, 32, 64)
+        m, n, d = self._rows(), self.pick(16, 32, 64), self.pick(16, 32, 64)
         loop, zeros = self._open(n, "pid"), f"tl.full({(m, n)}, 0, tl.float32)"
         queries = self._factor(loop, operand, (m, d), 1, self._invariant)
         keys, values = self._factor(loop, operand, (d, n), 1), self._factor(loop, operand, (n, d), 0)

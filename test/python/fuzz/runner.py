@@ -21,6 +21,8 @@ from . import facts, oracle
 TORCH_NAMES = {"int1": "bool", "float8e5": "float8_e5m2", "float8e4nv": "float8_e4m3fn"}
 SETTINGS = {"TRITON_VERIFY_PASSES": "1", "TRITON_SIM_GLOBAL_RACES": "1"}
 RARE_TARGETS = {6: "sm_100", 14: "sm_89", 22: "sm_120", 30: "sm_89"}
+#: What a passed kernel is counted under, and the sign of it in the PTX.
+FEATURES = {"roles": "setmaxnreg", "inferred copies": r"(?s)setmaxnreg.*tensor\.4d", "clusters": r"barrier\.cluster"}
 IMPORTS = "import triton\nimport triton.language as tl\n\n\n"
 
 
@@ -51,10 +53,10 @@ def device_is_usable():
     return True
 
 
-def choose_target(seed):
+def choose_target(seed, target=None):
     """Half the seeds simulate an H100 and most others an A100, each with its own order of warps. A GPU runs all."""
     if not uses_gpu():
-        os.environ["TRITON_SIMULATE"] = "sm_90" if seed % 2 else RARE_TARGETS.get(seed % 32, "sm_80")
+        os.environ["TRITON_SIMULATE"] = target or ("sm_90" if seed % 2 else RARE_TARGETS.get(seed % 32, "sm_80"))
         os.environ["TRITON_SIM_SEED"] = str(seed)
     if assemblers := _assemblers():
         os.environ["TRITON_PTXAS_PATH"] = assemblers[seed // 32 % len(assemblers)]
@@ -88,7 +90,7 @@ def load_kernel(source, folder):
 
 
 def check(program, expected, folder, check_facts=False, check_sass=False):
-    """Launches `program`. Gives a `Failure`, "passed", or "too large" if the GPU has no room for it."""
+    """Launches `program`. Gives a `Failure`, "passed" and its features, or "too large" for the GPU."""
     device = triton.runtime.driver.active.get_active_torch_device()
     tensors = make_tensors(program, device)
     arguments = make_arguments(program, tensors)
@@ -98,7 +100,7 @@ def check(program, expected, folder, check_facts=False, check_sass=False):
             options = facts.with_facts_asserted(kernel, grid, arguments, options, folder)
         if check_sass and (faults := sass_checks.faults(kernel.warmup(*arguments, grid=grid, **options).asm["sass"])):
             return Failure(faults[0])
-        kernel[grid](*arguments, **options)
+        ptx = kernel[grid](*arguments, **options).asm["ptx"]
         results = {name: tensors[name].cpu() for name in expected}
     except Exception as error:
         if isinstance(error, triton.OutOfResources) or "each thread would hold" in str(error):
@@ -111,7 +113,7 @@ def check(program, expected, folder, check_facts=False, check_sass=False):
             return Failure(
                 f"wrong result\n{name}[{first}] is {got[first]}, not {want.data[first]}; {wrong.size} differ"
             )
-    return "passed"
+    return "".join(["passed", *(f", {name}" for name, sign in FEATURES.items() if re.search(sign, ptx))])
 
 
 def _edits(statement):

@@ -12,9 +12,12 @@ from .program import INPUT_SIZE, Statement
 class Statements(Expressions):
     """Each public method gives the statements of one random step, or none if it finds no operand."""
 
-    def __init__(self, random, grid):
+    grids = (1, 2, 3)
+    fuses = True
+
+    def __init__(self, random):
         super().__init__(random)
-        self.grid = grid
+        self.grid = self.pick(*self.grids)
         self.output_size = 16
         self.names = 0
         self.depth = 0
@@ -29,6 +32,14 @@ class Statements(Expressions):
         if self.depth < 2:
             weights |= {self.branch: 2, self.loop: 2, self.walk: 1, self.recurrence: 0.7}
         return weights
+
+    def first_steps(self):
+        return [self.new_value, *[lambda: self.steps(1)] * self.random.randint(1, 9)]
+
+    def launch_options(self):
+        # `ptxas` takes minutes over hundreds of values in each thread.
+        num_warps = max(self.pick(1, 1, 2, 2, *[4] * 6, *[8] * 3, 16, 32), min(8, self.largest // 2048))
+        return {"num_warps": num_warps, "num_stages": self.pick(1, 2, 2, 3, 3, 4, 5)}
 
     def steps(self, count):
         weights = self.weights()

@@ -9,12 +9,21 @@ import pytest
 from fuzz import mutation, runner
 from fuzz.generator import generate
 from fuzz.program import Statement
+from fuzz.roles import Roles
 
 
 @pytest.mark.parametrize("seed", range(120))
 def test_random_kernel(seed, all_checks, tmp_path):
     runner.choose_target(seed)
     program, expected = generate(seed)
+    outcome = runner.check(program, expected, tmp_path, check_sass=seed % 5 == 0)
+    assert not isinstance(outcome, runner.Failure), runner.describe(program, outcome)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_kernel_with_warp_roles(seed, all_checks, tmp_path):
+    runner.choose_target(seed, "sm_90")
+    program, expected = generate(seed, Roles)
     outcome = runner.check(program, expected, tmp_path, check_sass=seed % 5 == 0)
     assert not isinstance(outcome, runner.Failure), runner.describe(program, outcome)
 

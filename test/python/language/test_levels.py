@@ -156,7 +156,9 @@ def test_atomic_loads_and_stores(dtype, size):
     wanted = torch.cat([torch.where(torch.arange(size) != 3, x, out[:-1].cpu()), x[:1]])
     ptx = kernel_of("x, out", body)[(1,)](dev(x), out).asm["ptx"]
     same(out, wanted)
-    assert "ld.acquire.sys" in ptx and "st.release.gpu" in ptx and "atom." not in ptx.replace("atomic", "")
+    # A thread's several accesses share one fence.
+    wanted = ("fence.acq_rel.sys", "fence.acq_rel.gpu") if size > 128 else ("ld.acquire.sys", "st.release.gpu")
+    assert all(each in ptx for each in wanted) and "atom." not in ptx.replace("atomic", "")
 
 
 def test_programs_hand_a_tile_on_through_a_flag():

@@ -52,6 +52,16 @@ constexpr Mark kMarks[] = {
     {kSaveSharedAttr, kFlag, on<ModuleOp>},
     {kDescriptorParametersAttr, {"a list", is<ArrayAttr>}, on<ModuleOp>},
     {kTensorMapsAttr, kCount, on<ModuleOp>},
+    {kScheduleHintsAttr, kFlag, on<ModuleOp>},
+    {kAutoScheduleAttr, kFlag, on<ModuleOp>},
+    {kWantsPairsAttr, kFlag, on<ModuleOp>},
+    {kPlainLaunchAttr, kFlag, on<ModuleOp>},
+    {kLimitsRegistersAttr, kFlag, on<ModuleOp>},
+    {kConsumerRegistersAttr, kCount, on<ModuleOp>},
+    {kPairedAttr, kFlag, on<ModuleOp>},
+    {kInferredMapsAttr, {"a list", is<ArrayAttr>}, on<ModuleOp>},
+    {kRemarksAttr, {"a list", is<ArrayAttr>}, on<ModuleOp>},
+    {kProducerAttr, kFlag, on<scf::IfOp>},
 
     {kCheckedAttr, kFlag, on<arith::DivSIOp, arith::RemSIOp, AddPtrOp>},
     {kDoubtedAttr, kFlag, on<arith::DivSIOp, arith::RemSIOp, LoadOp, StoreOp, AsyncCopyOp>},
@@ -65,8 +75,11 @@ constexpr Mark kMarks[] = {
     {kUnitAttr, {"a #ttg.unit", is<DotUnitAttr>}, on<DotOp>},
     {kChainedAttr, kFlag, on<DotOp>},
     {kPairedColumnsAttr, kFlag, on<DotOp>},
+    {kTakesTurnAttr, kFlag, on<WarpgroupDotOp>},
+    {kPassesTurnAttr, kFlag, on<WarpgroupDotOp>},
 
     {kUniformAttr, kFlag, anywhere},
+    {kRoleAttr, kFlag, anywhere},
     {kPureCallAttr, kFlag, anywhere},
     {kUserCodeAttr, kFlag, anywhere},
 };

@@ -44,7 +44,8 @@ LogicalResult AllocOp::verify() {
   if (!isTile(tile) || getType().getSlots() == 0)
     return emitOpError("must hold at least one tile");
   if (!llvm::all_of(getResult().getUsers(),
-                    llvm::IsaPred<ViewOp, AsyncWaitOp, SignalInitOp, SignalDropOp>))
+                    llvm::IsaPred<ViewOp, AsyncWaitOp, SignalInitOp, SignalDropOp, SignalReleaseOp,
+                                  TensorStoreWaitOp>))
     return emitOpError("may only be viewed and waited for");
   if (!getAddress())
     return success();

@@ -17,8 +17,8 @@ unsigned moduleOption(Operation *op, StringRef name, unsigned byDefault) {
 
 Launch::Launch(Operation *op)
     : target(TargetInfo::get(int(moduleOption(op, kCapabilityAttr, 80)))),
-      numWarps(moduleOption(op, kNumWarpsAttr, 4)), numStages(moduleOption(op, kNumStagesAttr, 3)) {
-}
+      numWarps(moduleOption(op, kNumWarpsAttr, 4)), numStages(moduleOption(op, kNumStagesAttr, 3)),
+      consumerRegisters(moduleOption(op, kConsumerRegistersAttr, 0)) {}
 
 unsigned Launch::registersFor(Type tile) const {
   return getTileBytes(tile) / kWordBytes / numThreads();

@@ -9,8 +9,9 @@ unsigned estimateRegisters(const Launch &launch, ArrayRef<Type> tiles) {
     registers += layout ? layout->numRegisters() * getElementBytes(tile) / nereid::kWordBytes
                         : launch.registersFor(tile);
   }
-  // Addresses, masks and counters, of which larger tiles have a few more.
-  return registers + 32 + registers / 16;
+  // Addresses, masks and counters, of which larger tiles have a few more. A producer
+  // takes some of them over.
+  return registers + (launch.consumerRegisters ? 24 : 32) + registers / 16;
 }
 
 } // namespace mlir::triton::gpu

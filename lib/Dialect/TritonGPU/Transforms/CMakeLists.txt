@@ -12,6 +12,7 @@ nereid_mlir_library(NereidTritonGPUTransforms
     Finish/PlaceBarriers.cpp
     Finish/PlaceWaits.cpp
     Pipelining/EmitSchedule.cpp
+    Pipelining/Overlap.cpp
     Pipelining/Pipeline.cpp
     Pipelining/PipelinePlan.cpp
     Pipelining/Prefetch.cpp
@@ -27,5 +28,9 @@ nereid_mlir_library(NereidTritonGPUTransforms
     Prepare/ScalarizeIncrements.cpp
     Prepare/TensorStoreOrder.cpp
     Prepare/UseTensorMaps.cpp
+    Roles/AssignRoles.cpp
+    Roles/Boxes.cpp
+    Roles/RolePlan.cpp
+    Roles/ScalarSlice.cpp
     Staging.cpp
   LINK NereidTritonGPUPolicy)

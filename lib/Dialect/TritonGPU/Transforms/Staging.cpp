@@ -101,7 +101,7 @@ WarpgroupDotOp convertToWarpgroupDot(DotOp dot) {
   Value a = getFactor(dot, 0);
   Value b = getFactor(dot, 1);
   OpBuilder builder(dot);
-  auto converted = WarpgroupDotOp::create(builder, dot.getLoc(), a, b, dot.getC());
+  auto converted = WarpgroupDotOp::create(builder, dot.getLoc(), a, b, dot.getC(), Value());
   llvm::SmallSetVector<Operation *, 2> sources;
   sources.insert_range(ArrayRef{dot.getA().getDefiningOp(), dot.getB().getDefiningOp()});
   dot.replaceAllUsesWith(converted.getResult());

@@ -35,6 +35,7 @@ constexpr llvm::StringLiteral kPaddingNanAttr = "tt.padding_nan";
 // Options of a loop.
 constexpr llvm::StringLiteral kLoopStagesAttr = "tt.num_stages";
 constexpr llvm::StringLiteral kLoopFlattenAttr = "tt.flatten";
+constexpr llvm::StringLiteral kLoopRolesAttr = "tt.warp_specialize";
 constexpr llvm::StringLiteral kLoopUnrollAttr = "tt.loop_unroll_factor";
 constexpr llvm::StringLiteral kLoopDisableLICMAttr = "tt.disable_licm";
 

@@ -40,11 +40,17 @@ struct Launch {
   const nereid::TargetInfo &target;
   unsigned numWarps;
   unsigned numStages;
+  /// What warp roles leave each consumer; 0 without them.
+  unsigned consumerRegisters;
   unsigned warpBits() const { return nereid::log2Exact(numWarps); }
   unsigned numThreads() const { return numWarps * nereid::kWarpSize; }
+  /// With the producer warpgroup, which has no share of any tile.
+  unsigned launchedWarps() const { return numWarps + (consumerRegisters ? 4 : 0); }
   /// The registers that each thread needs for its share of a tile.
   unsigned registersFor(Type tile) const;
   unsigned maxRegisters() const {
+    if (consumerRegisters)
+      return consumerRegisters;
     return std::min(255U, nereid::TargetInfo::kRegistersPerSM / numThreads());
   }
 };

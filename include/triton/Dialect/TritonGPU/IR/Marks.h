@@ -18,6 +18,29 @@ constexpr llvm::StringLiteral kRegistersAttr = "ttg.registers";
 constexpr llvm::StringLiteral kDescriptorParametersAttr = "ttg.descriptor_parameters";
 /// How many tensor maps each program makes in the kernel's last parameter.
 constexpr llvm::StringLiteral kTensorMapsAttr = "ttg.tensor_maps";
+/// Give warp roles to the loops that ask for them; and to any that should gain.
+constexpr llvm::StringLiteral kScheduleHintsAttr = "ttg.schedule-hints";
+constexpr llvm::StringLiteral kAutoScheduleAttr = "ttg.auto-schedule";
+/// The compile asks for clusters.
+constexpr llvm::StringLiteral kWantsPairsAttr = "ttg.wants-pairs";
+/// The launcher cannot encode inferred tensor maps, or launch clusters.
+constexpr llvm::StringLiteral kPlainLaunchAttr = "ttg.plain-launch";
+/// The compile limits the registers.
+constexpr llvm::StringLiteral kLimitsRegistersAttr = "ttg.limits-registers";
+/// The kernel has a producer warpgroup, and each thread of the others may use this many registers.
+constexpr llvm::StringLiteral kConsumerRegistersAttr = "ttg.consumer_registers";
+/// Each two neighbouring programs are a cluster.
+constexpr llvm::StringLiteral kPairedAttr = "ttg.paired";
+/// For each tensor map that follows the kernel's own parameters: its type, and an array of the
+/// bytes between its rows, the argument that is its base, and the arguments that multiply those
+/// bytes.
+constexpr llvm::StringLiteral kInferredMapsAttr = "ttg.inferred_maps";
+/// Why a schedule that was asked for is not used.
+constexpr llvm::StringLiteral kRemarksAttr = "ttg.remarks";
+
+/// On an `scf.if`: the producer warpgroup runs its body and nothing after it, while all other warps
+/// go on past it.
+constexpr llvm::StringLiteral kProducerAttr = "ttg.producer";
 
 //===-- On arithmetic and accesses --===//
 
@@ -45,11 +68,16 @@ constexpr llvm::StringLiteral kUnitAttr = "ttg.unit";
 constexpr llvm::StringLiteral kChainedAttr = "ttg.chained";
 /// A thread holds neighbouring columns of `b`, as `ldmatrix` transposes only pairs of bytes.
 constexpr llvm::StringLiteral kPairedColumnsAttr = "ttg.paired_columns";
+/// The first and the last of the warpgroup dots that two consumers start in turns.
+constexpr llvm::StringLiteral kTakesTurnAttr = "ttg.takes_turn";
+constexpr llvm::StringLiteral kPassesTurnAttr = "ttg.passes_turn";
 
 //===-- In one thread's program --===//
 
 /// The op's results are the same in every thread, although its operands do not show it.
 constexpr llvm::StringLiteral kUniformAttr = "ttg.uniform";
+/// The op's result tells the warp roles apart, and is the same within each.
+constexpr llvm::StringLiteral kRoleAttr = "ttg.role";
 /// On a call of an external function whose result depends on its arguments alone.
 constexpr llvm::StringLiteral kPureCallAttr = "ttg.pure";
 /// On the user's own assembly or impure call. If that makes threads part ways, the mistake is the

@@ -70,6 +70,18 @@ def PrepareDotsPass : TTG_Pass<"ttg-prepare-dots"> {
   }];
 }
 
+def AssignRolesPass : TTG_Pass<"ttg-assign-roles"> {
+  let summary = "Has a warpgroup of its own fetch the factors of loops on `wgmma`";
+  let description = [{
+    Applies to the loops in or with `tt.warp_specialize` under `ttg.schedule-hints`, and to all under
+    `ttg.auto-schedule` or `ttg.wants-pairs`. A load through pointers that is provably a box becomes
+    a tensor copy, whose map is one more parameter. The producer runs a copy of the kernel's scalar
+    code, so a ring goes on from loop to loop and from tile to tile. In a pair of programs each
+    producer computes both programs' boxes, and equal ones are multicast. Where none of this applies,
+    `ttg.remarks` says why. Changes no result.
+  }];
+}
+
 def PipelinePass : TTG_Pass<"ttg-pipeline"> {
   let summary = "Fetches a loop's tiles some trips ahead, into shared memory";
   let description = [{

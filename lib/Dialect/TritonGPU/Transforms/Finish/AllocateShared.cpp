@@ -67,6 +67,10 @@ unsigned Allocator::lastUse(AllocOp alloc) const {
   auto extend = [&](Operation *user) {
     last = std::max(last, endOf.at(alloc->getBlock()->findAncestorOpInBlock(*user)));
   };
+  // An mbarrier stays one until it is dropped.
+  if (llvm::any_of(alloc->getUsers(), llvm::IsaPred<SignalInitOp>) &&
+      llvm::none_of(alloc->getUsers(), llvm::IsaPred<SignalDropOp>))
+    return endOf.at(alloc->getParentOp());
   for (Operation *user : alloc->getUsers()) {
     extend(user);
     if (isa<ViewOp>(user))
@@ -112,7 +116,12 @@ void Allocator::splitConversions() {
   if (conversions.empty())
     return;
 
-  unsigned limit = budget(place(0));
+  // Beside a loop that needs rings, a few more rounds are not worth a larger kernel.
+  bool hasRings = llvm::any_of(claims, [](const Claim &claim) {
+    auto alloc = dyn_cast<AllocOp>(claim.op);
+    return alloc && alloc.getPipelined();
+  });
+  unsigned limit = hasRings ? place(0) : budget(place(0));
   for (Claim *claim : conversions) {
     unsigned beside = 0;
     for (const Claim &other : claims)

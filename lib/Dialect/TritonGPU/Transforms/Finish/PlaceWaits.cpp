@@ -33,6 +33,31 @@ void insertWait(OpBuilder builder, Location loc, unsigned pending, ValueRange su
     sum.replaceAllUsesExcept(ready, wait);
 }
 
+bool reads(WarpgroupDotOp dot, Value buffer) {
+  return llvm::any_of(dot->getOperands(), [&](Value factor) {
+    auto view = factor.getDefiningOp<ViewOp>();
+    return view && view.getBuffer() == buffer;
+  });
+}
+
+bool maySynchronise(Operation &op) {
+  return isa<BarrierOp, LoopLikeOpInterface, scf::IfOp>(op) ||
+         (op.hasAttr(kOffsetAttr) && !isa<AllocOp>(op));
+}
+
+/// A consumer that waited for the other while it has the turn would wait for ever.
+void checkTurn(WarpgroupDotOp first) {
+  bool isSafe = true;
+  Operation *op = first;
+  for (; op && !op->hasAttr(kPassesTurnAttr); op = op->getNextNode())
+    isSafe &= !maySynchronise(*op);
+  if (op && isSafe)
+    return;
+  first->removeAttr(kTakesTurnAttr);
+  if (op)
+    op->removeAttr(kPassesTurnAttr);
+}
+
 /// Lets the dots of one block run until their results are needed, or until a barrier, after which
 /// other threads may overwrite their factors.
 void placeWaits(Block &block) {
@@ -45,14 +70,16 @@ void placeWaits(Block &block) {
   // Dots finish in the order that they were started in.
   SmallVector<WarpgroupDotOp> running;
   for (Operation &op : block) {
-    bool synchronises = isa<BarrierOp>(op) || isa<LoopLikeOpInterface, scf::IfOp>(op) ||
-                        (op.hasAttr(kOffsetAttr) && !isa<AllocOp>(op));
+    auto release = dyn_cast<SignalReleaseOp>(op);
+    bool synchronises = maySynchronise(op);
     bool endsOverlap = synchronises || op.hasTrait<OpTrait::IsTerminator>();
     size_t finished = 0;
     for (auto [index, dot] : llvm::enumerate(running)) {
       bool isUsed = llvm::is_contained(op.getOperands(), dot.getD()) && !feedsOnlyAccumulator(dot);
-      if ((isUsed || endsOverlap) && !getCarriedSum(dot))
+      bool isFreed = release && reads(dot, release.getRing());
+      if ((isUsed || endsOverlap || isFreed) && !getCarriedSum(dot))
         finished = index + 1;
+      synchronises |= isFreed && getCarriedSum(dot);
     }
     if (finished || (synchronises && lastTripRuns)) {
       SmallVector<Value> sums;
@@ -74,7 +101,11 @@ void placeWaits(Block &block) {
 struct PlaceWaits : impl::PlaceWaitsPassBase<PlaceWaits> {
   void runOnOperation() override {
     llvm::SetVector<Block *> blocks;
-    getOperation().walk([&](WarpgroupDotOp dot) { blocks.insert(dot->getBlock()); });
+    getOperation().walk([&](WarpgroupDotOp dot) {
+      blocks.insert(dot->getBlock());
+      if (dot->hasAttr(kTakesTurnAttr))
+        checkTurn(dot);
+    });
     for (Block *block : blocks)
       placeWaits(*block);
   }

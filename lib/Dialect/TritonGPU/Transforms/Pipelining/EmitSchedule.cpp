@@ -2,6 +2,8 @@
 
 #include "Schedule.h"
 
+#include "Overlap.h"
+
 namespace mlir::triton::gpu {
 namespace {
 
@@ -15,8 +17,6 @@ public:
 
 private:
   Value i32(int64_t value) { return arith::ConstantIntOp::create(builder, value, 32); }
-  /// What `view` shows of its own slot, in `slot`.
-  Value viewIn(Value view, Value slot);
 
   void emit(ArrayRef<Schedule::Action> actions);
   void emit(Schedule::WaitForCopies wait) { rings.waitForCopies(wait.pending); }
@@ -35,15 +35,7 @@ private:
   /// The slot that is refilled during the running trip.
   Value freeSlot;
   LoopSlice::Cursor cursor;
-  /// The op that the actions before the loop follow.
-  Operation *beforeActions = nullptr;
 };
-
-Value ScheduleEmitter::viewIn(Value view, Value slot) {
-  auto copy = cast<ViewOp>(builder.clone(*view.getDefiningOp()));
-  copy.getSlotMutable().assign(slot);
-  return copy;
-}
 
 void ScheduleEmitter::emit(ArrayRef<Schedule::Action> actions) {
   for (const Schedule::Action &action : actions)
@@ -57,7 +49,8 @@ void ScheduleEmitter::emit(Schedule::Refill) {
 
 void ScheduleEmitter::emit(Schedule::RunEarly early) {
   auto readFrom = [&](Value slot) -> Value {
-    return LocalLoadOp::create(builder, early.read.getLoc(), viewIn(early.read.getView(), slot));
+    return LocalLoadOp::create(builder, early.read.getLoc(),
+                               viewIn(builder, early.read.getView(), slot));
   };
   Value next = readFrom(rings.nextSlot);
   OpBuilder::InsertionGuard restore(builder);
@@ -68,31 +61,17 @@ void ScheduleEmitter::emit(Schedule::RunEarly early) {
 }
 
 void ScheduleEmitter::emit(Schedule::RunLate late) {
-  WarpgroupDotOp dot = late.dot;
-  auto zeros = [&](Type tile) -> Value {
-    return arith::ConstantOp::create(builder, builder.getZeroAttr(tile));
-  };
-  auto multiply = [&](Value a, Value slot, Value sum) {
-    auto product = WarpgroupDotOp::create(builder, dot.getLoc(), a, viewIn(dot.getB(), slot), sum);
-    sum.replaceAllUsesExcept(product, product);
-  };
-  OpBuilder::InsertPoint inTrip = builder.saveInsertionPoint();
-
-  builder.setInsertionPointAfter(beforeActions);
-  Value spare = ViewOp::create(builder, dot.getB().getDefiningOp<ViewOp>().getBuffer(),
-                               i32(rings.plan.slots - 1));
-  LocalStoreOp::create(builder, zeros(getTile(spare.getType())), spare);
-  unsigned position = dot->use_begin()->getOperandNumber();
-  BlockArgument factor = carry(loop, zeros(dot.getA().getType()));
-  setNext(factor, dot.getA());
-  setNext(loop.getRegionIterArg(position), dot.getC());
-
-  builder.setInsertionPointAfter(loop);
-  multiply(loop.getTiedLoopResult(factor), loop.getTiedLoopResult(cast<BlockArgument>(freeSlot)),
-           loop.getResult(position));
-  builder.restoreInsertionPoint(inTrip);
-  multiply(factor, freeSlot, loop.getRegionIterArg(position));
-  dot.erase();
+  auto slot = cast<BlockArgument>(rings.slot);
+  WarpgroupDotOp last = deferDot(builder, loop, late.dot, slot)[1];
+  // Its tile lies where the next trip's would.
+  OpBuilder::InsertionGuard restore(builder);
+  builder.setInsertionPoint(last);
+  if (rings.signals)
+    SignalWaitOp::create(builder,
+                         ViewOp::create(builder, rings.signals, loop.getTiedLoopResult(slot)),
+                         loop.getTiedLoopResult(rings.phase));
+  if (rings.hasAsyncCopies())
+    emit(ArrayRef<Schedule::Action>{Schedule::WaitForCopies{0}, Schedule::Barrier{}});
 }
 
 /// Moves `prologue` one trip of the outer loop ahead, to the builder's place behind this loop, so
@@ -143,6 +122,7 @@ void ScheduleEmitter::run(Operation *start) {
     dot.setOverlapsTrips(true);
 
   builder.setInsertionPointAfter(start);
+  rings.late = schedule.lateRing;
   scf::ForOp fill = rings.fill(schedule.distance, schedule.readsPastEnd);
   SmallVector<Operation *> prologue;
   for (Operation *op = start; op != fill;)
@@ -155,7 +135,6 @@ void ScheduleEmitter::run(Operation *start) {
     setNext(freeSlot, rings.slot);
   }
 
-  beforeActions = loop->getPrevNode();
   builder.setInsertionPoint(loop);
   emit(schedule.beforeLoop);
   for (const Schedule::Stop &stop : schedule.inTrip) {

@@ -10,6 +10,8 @@ namespace {
 /// Shared memory that is left for reductions and the like.
 constexpr unsigned kScratchMargin = 2048;
 
+} // namespace
+
 bool feedsDot(Operation *load) {
   llvm::SetVector<Operation *> reached;
   reached.insert(load);
@@ -23,6 +25,8 @@ bool feedsDot(Operation *load) {
     }
   return false;
 }
+
+namespace {
 
 /// The operands that say where a load reads.
 SmallVector<Value> getPlace(Operation *op) {

@@ -21,6 +21,8 @@ struct PipelinePlan {
   std::optional<LoopSlice> outer = {};
 };
 
+bool feedsDot(Operation *load);
+
 /// Nothing if `loop` has no load that is safe and worthwhile to prefetch.
 std::optional<PipelinePlan> planPipeline(scf::ForOp loop, const AxisAnalysis &axes,
                                          const PointerRoots &roots);

@@ -34,6 +34,11 @@ Rings::Rings(ImplicitLocOpBuilder &builder, PipelinePlan &plan) : builder(builde
 
 scf::ForOp Rings::fill(unsigned count, bool zeroes) {
   Cursor first = plan.producer.start(builder);
+  if (late) {
+    Cursor none = first;
+    none[1] = arith::ConstantIntOp::create(builder, 0, 1);
+    first.append(none);
+  }
   if (signals) {
     SignalInitOp::create(builder, signals, buffers.size() - copied.size());
     BarrierOp::create(builder);
@@ -48,16 +53,18 @@ scf::ForOp Rings::fill(unsigned count, bool zeroes) {
   return loop;
 }
 
-Rings::Cursor Rings::refill(const Cursor &cursor, Value into, bool zeroes) {
+Rings::Cursor Rings::startCopies(const Cursor &cursor, Value into, bool zeroes, bool areLate) {
   Value exists = LoopSlice::exists(cursor);
   return plan.producer.run(builder, cursor, [&](IRMapping &ahead) {
     auto at = [&](Value value) { return value ? ahead.lookupOrDefault(value) : Value(); };
     for (auto [op, buffer] : llvm::zip(plan.loads, buffers)) {
+      if ((buffer == late) != areLate)
+        continue;
       Value view = ViewOp::create(builder, buffer, into);
       if (auto block = dyn_cast<TensorLoadOp>(op)) {
         TensorCopyOp::create(builder, op->getLoc(), block.getMap(),
                              llvm::map_to_vector(block.getIndices(), at), view,
-                             ViewOp::create(builder, signals, into), exists);
+                             ViewOp::create(builder, signals, into), exists, Value(), bool(late));
         continue;
       }
       auto load = cast<LoadOp>(op);
@@ -67,9 +74,19 @@ Rings::Cursor Rings::refill(const Cursor &cursor, Value into, bool zeroes) {
                                       zeroes ? Value() : exists, load.getCache(), load.getEvict());
       copy->setDiscardableAttrs(load->getDiscardableAttrDictionary());
     }
-    if (hasAsyncCopies())
+    if (hasAsyncCopies() && areLate == bool(late))
       AsyncCommitOp::create(builder);
   });
+}
+
+Rings::Cursor Rings::refill(const Cursor &cursor, Value into, bool zeroes) {
+  if (!late)
+    return startCopies(cursor, into, zeroes, /*areLate=*/false);
+  const auto *middle = cursor.begin() + cursor.size() / 2;
+  Cursor next = startCopies({cursor.begin(), middle}, into, zeroes, /*areLate=*/false);
+  startCopies({middle, cursor.end()}, into, zeroes, /*areLate=*/true);
+  next.append(cursor.begin(), middle);
+  return next;
 }
 
 void Rings::waitForCopies(unsigned pending) {
@@ -83,7 +100,7 @@ void Rings::countSlots(scf::ForOp &loop) {
     return carry(loop, i32(0));
   };
   slot = addCounter();
-  Value phase = signals ? addCounter() : Value();
+  phase = signals ? addCounter() : BlockArgument();
   builder.setInsertionPointToStart(loop.getBody());
   Value following = arith::AddIOp::create(builder, slot, i32(1));
   Value wraps =

@@ -19,6 +19,9 @@ public:
   SmallVector<AllocOp> buffers;
   /// The mbarriers of the tensor copies; null if there are none.
   AllocOp signals;
+  /// The ring, if any, that gets each trip's tile in the slot of the next trip. The cursor is then
+  /// followed by that of the trip before.
+  AllocOp late;
   bool hasAsyncCopies() const { return !copied.empty(); }
 
   /// Emits a loop that starts the copies of the first `count` trips. Its results are the cursor.
@@ -31,6 +34,8 @@ public:
 
   /// The slots of the running trip and of the next, once `countSlots` has been called.
   Value slot, nextSlot;
+  /// Of the signals.
+  BlockArgument phase;
   /// Makes `loop`, which is replaced, step through the slots and await each one's tensor copies.
   void countSlots(scf::ForOp &loop);
   /// Makes the users of the plan's loads read the running trip's slot.
@@ -39,6 +44,7 @@ public:
   SmallVector<Operation *> findReaders(scf::ForOp loop) const;
 
 private:
+  Cursor startCopies(const Cursor &cursor, Value into, bool zeroes, bool areLate);
   Value i32(int64_t value) { return arith::ConstantIntOp::create(builder, value, 32); }
 
   SmallVector<Value> copied;

@@ -28,7 +28,7 @@ bool hasInnerLoop(scf::ForOp loop) {
 
 bool ordersAccesses(scf::ForOp loop) {
   return loop.getUnsignedCmp() || hasOp(loop, [](Operation *op) {
-           return isa<BarrierOp, AssertOp>(op) || acquiresForProgram(op) ||
+           return isa<BarrierOp, AssertOp, SignalWaitOp>(op) || acquiresForProgram(op) ||
                   (isa<ElementwiseInlineAsmOp>(op) && !isMemoryEffectFree(op));
          });
 }

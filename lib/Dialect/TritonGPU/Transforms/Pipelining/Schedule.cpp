@@ -2,42 +2,10 @@
 
 #include "Schedule.h"
 
-#include "triton/Dialect/TritonGPU/Policy/Registers.h"
+#include "Overlap.h"
 
 namespace mlir::triton::gpu {
 namespace {
-
-/// The warpgroup dots that only accumulate, from factors that stay in shared memory.
-SmallVector<WarpgroupDotOp> findLastingDots(scf::ForOp loop, const Rings &rings) {
-  auto isKept = [&](Value factor) {
-    return isa<ViewType>(factor.getType()) &&
-           (rings.isViewed(factor) || loop.isDefinedOutsideOfLoop(factor));
-  };
-  return llvm::filter_to_vector(loop.getOps<WarpgroupDotOp>(), [&](WarpgroupDotOp dot) {
-    return rings.plan.slots > 1 && isKept(dot.getA()) && isKept(dot.getB()) &&
-           isa<BlockArgument>(dot.getC()) && dot->hasOneUse() &&
-           isa<scf::YieldOp>(*dot->user_begin());
-  });
-}
-
-/// The second of two warpgroup dots, if it accumulates what is computed from the first's result.
-WarpgroupDotOp findDeferrableDot(scf::ForOp loop, const Rings &rings) {
-  auto dots = llvm::to_vector(loop.getOps<WarpgroupDotOp>());
-  if (rings.plan.slots < 3 || dots.size() != 2)
-    return {};
-  WarpgroupDotOp last = dots[1];
-  if (!isTile(last.getA().getType()) || !rings.isViewed(last.getB()) || !last->hasOneUse() ||
-      *last->user_begin() != loop.getBody()->getTerminator())
-    return {};
-  BlockArgument sum = loop.getRegionIterArg(last->use_begin()->getOperandNumber());
-  bool isNeededEarly = llvm::any_of(sum.getUsers(), [&](Operation *user) {
-    return !dots[0]->isBeforeInBlock(loop.getBody()->findAncestorOpInBlock(*user));
-  });
-  // Two generations of its first factor are live at once.
-  Type factor = last.getA().getType();
-  bool fits = fitInRegisters(Launch(loop), {dots[0].getType(), last.getType(), factor, factor});
-  return fits && !isNeededEarly ? last : WarpgroupDotOp();
-}
 
 /// The last step of a split dot overlaps the barrier, the refill and the next trip's first fetch.
 void overlapLastStep(Schedule &schedule, const Rings &rings, DotOp first, DotOp last) {
@@ -80,18 +48,20 @@ void refillAfterReads(Schedule &schedule, scf::ForOp loop, const Rings &rings) {
 
 Schedule chooseSchedule(scf::ForOp loop, const Rings &rings, ArrayRef<DotOp> steps) {
   Schedule schedule;
-  WarpgroupDotOp deferred = findDeferrableDot(loop, rings);
+  auto isInRing = [&](Value view) { return rings.plan.slots > 1 && rings.isViewed(view); };
   // Right behind the first dot, it runs while that one's result is worked on.
-  if (deferred)
+  if (WarpgroupDotOp deferred = rings.plan.outer ? nullptr : findDeferrableDot(loop, isInRing)) {
+    schedule.lateRing = deferred.getB().getDefiningOp<ViewOp>().getAlloc();
     schedule.inTrip.push_back(
         {*loop.getOps<WarpgroupDotOp>().begin(), {Schedule::RunLate{deferred}}});
-  else
-    schedule.lasting = findLastingDots(loop, rings);
-  schedule.lags = deferred || !schedule.lasting.empty();
+  } else if (rings.plan.slots > 1) {
+    schedule.lasting = findLastingDots(loop, isInRing);
+  }
+  schedule.lags = !schedule.lasting.empty();
   schedule.distance = rings.plan.slots - schedule.lags;
 
   schedule.beforeLoop.push_back(Schedule::WaitForCopies{schedule.distance - 1});
-  if (rings.hasAsyncCopies() || deferred)
+  if (rings.hasAsyncCopies())
     schedule.beforeLoop.push_back(Schedule::Barrier{});
   if (steps.empty())
     refillAfterReads(schedule, loop, rings);

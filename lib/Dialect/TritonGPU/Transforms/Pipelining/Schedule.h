@@ -20,8 +20,7 @@ struct Schedule {
   struct RunEarly {
     LocalLoadOp read;
   };
-  /// Runs `dot` for the trip before. The first trip multiplies zeros, and the last product follows
-  /// the loop.
+  /// Runs `dot` for the trip before, if there is one. The last product follows the loop.
   struct RunLate {
     WarpgroupDotOp dot;
   };
@@ -38,6 +37,8 @@ struct Schedule {
   unsigned distance = 0;
   /// Whether a slot is still read in the trip after its own, and so is refilled only then.
   bool lags = false;
+  /// The ring whose tiles are read a trip late, and so are fetched with those of the next trip.
+  AllocOp lateRing;
   /// Whether the slots of trips that do not exist are read, and so must be zeroed.
   bool readsPastEnd = false;
   /// The warpgroup dots that run on into the next trip.

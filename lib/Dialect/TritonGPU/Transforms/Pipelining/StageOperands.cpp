@@ -24,7 +24,7 @@ void copyAndWait(TensorLoadOp load) {
   Value signal = ViewOp::create(builder, signals, Value());
   TensorCopyOp::create(builder, load.getMap(), load.getIndices(),
                        ViewOp::create(builder, buffer, Value()), signal,
-                       arith::ConstantIntOp::create(builder, 1, 1));
+                       arith::ConstantIntOp::create(builder, 1, 1), Value());
   SignalWaitOp::create(builder, signal, arith::ConstantIntOp::create(builder, 0, 32));
   SignalDropOp::create(builder, signals);
   readFromBuffer(load, buffer, Value());
