@@ -14,18 +14,18 @@ namespace mlir::triton {
 static void buildTTIRStage(OpPassManager &passes) {
   passes.addPass(createTritonInline());
   passes.addPass(createTritonCheckKernel());
+  passes.addPass(createTritonWidenOffsets());
   passes.addPass(createTritonCheckOffsets());
   passes.addPass(createTritonUnrollLoops());
   passes.addPass(createCSEPass());
-  passes.addPass(createTritonSimplify());
-  passes.addPass(createTritonLICM());
-  passes.addPass(createCSEPass());
+  buildCleanUp(passes);
 }
 
 static void buildTTGIRStage(OpPassManager &passes) {
   passes.addPass(gpu::createRoundSharedProductsPass());
   passes.addPass(gpu::createUseTensorMapsPass());
   passes.addPass(createTritonLowerDescriptors());
+  passes.addPass(createTritonPadTiles());
   passes.addPass(createTritonExpandDots());
   passes.addPass(gpu::createPrepareDotsPass());
   passes.addPass(gpu::createScalarizeIncrementsPass());

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pytest
 import torch
 
 from language.harness import define
@@ -42,6 +43,11 @@ def test_the_architecture_shows_the_code_that_is_made(simulator):
 def test_demo(run_python):
     output = run_python((ROOT / "examples" / "demo.py").read_text()).stdout
     assert output.count("matches NumPy") == output.count(".cubin") == 2
+
+
+@pytest.mark.parametrize("name", ["paged_attention", "top_k_sampler"])
+def test_examples_that_check_themselves(name, run_python):
+    assert "PyTorch" in run_python((ROOT / "examples" / f"{name}.py").read_text(), TRITON_SIM_CHECKS="all").stdout
 
 
 def test_every_setting_is_documented():

@@ -15,8 +15,10 @@ class MmaEmitter {
 public:
   MmaEmitter(Lowering &lowering, DotOp op, const MmaFragments &mma)
       : lowering(lowering), op(op), mma(mma), bits(getDotBits(op)), layout(getLayout(op)),
-        stepBits(MmaFragments::depthBits(getElementBytes(op.getA().getType()))),
-        pieces(subsetsOf(layout.inRegisters() & ~unionOf(mma.valuesOfC()))) {}
+        stepBits(MmaFragments::depthBits(getElementBytes(op.getA().getType()))), extents(op),
+        pieces(llvm::filter_to_vector(subsetsOf(layout.inRegisters() & ~unionOf(mma.valuesOfC())),
+                                      [&](Bits piece) { return extents.columnsFrom(piece) > 0; })) {
+  }
 
   Registers run();
 
@@ -31,6 +33,7 @@ private:
   DotBits bits;
   Layout layout;
   unsigned stepBits;
+  DotExtents extents;
   SmallVector<Bits> pieces;
 };
 
@@ -75,7 +78,7 @@ Registers MmaEmitter::run() {
   std::string instruction = getInstruction(types.size());
 
   // Factors that are still in shared memory are fetched one step ahead of their use.
-  unsigned steps = 1U << (bits.k - stepBits);
+  unsigned steps = llvm::divideCeil(extents.k, 1U << stepBits);
   SmallVector<Registers, 0> next = fetch(0);
   for (unsigned step : llvm::seq(steps)) {
     SmallVector<Registers, 0> factors = std::exchange(next, {});
@@ -87,7 +90,7 @@ Registers MmaEmitter::run() {
     }
   }
 
-  Registers elements(layout.numRegisters());
+  Registers elements(layout.numRegisters(), emit.zero(type));
   for (auto [piece, sum] : llvm::zip(pieces, sums))
     scatter(elements, layout, piece, values, emit.fromWords(sum, type, 1U << values.size()));
   return elements;
@@ -121,10 +124,13 @@ Registers multiplyAndAdd(Lowering &lowering, DotOp op) {
   unsigned perStep =
       (getLayout(op.getA()).numRegisters() + getLayout(op.getB()).numRegisters()) >> bits.k;
   unsigned stepsAhead = std::max(4U, std::bit_floor(kWordsAhead / perStep));
-  for (Bits k : llvm::seq(Bits(1) << bits.k)) {
+  DotExtents extents(op);
+  for (Bits k : llvm::seq<Bits>(extents.k)) {
     if (k > 0 && k % stepsAhead == 0)
       fenceSchedule(emit);
     for (auto [sum, offset] : llvm::zip(sums, offsets)) {
+      if (extents.columnsFrom(offset) <= 0)
+        continue;
       Value a = widen(op.getA(), rowInA(offset) | k);
       Value b = widen(op.getB(), columnInB(offset) | k << bits.n);
       sum = isa<IntegerType>(sumType) ? emit.add(sum, emit.mul(a, b))
@@ -147,6 +153,17 @@ bool comesFromShared(Operation *op, unsigned depth) {
 }
 
 } // namespace
+
+DotExtents::DotExtents(Operation *dot)
+    : bits(getDotBits(dot)), m(1 << bits.m), n(1 << bits.n), k(1 << bits.k) {
+  auto given = dot->getAttrOfType<DenseI64ArrayAttr>(kExtentsAttr);
+  for (auto [own, size] : llvm::zip(std::array{&m, &n, &k}, given ? given : ArrayRef<int64_t>()))
+    *own = std::clamp<int64_t>(size, 1, *own);
+}
+
+int64_t DotExtents::columnsFrom(Bits offset) const {
+  return (offset >> bits.n & lowBits(bits.m)) < m ? n - (offset & lowBits(bits.n)) : 0;
+}
 
 OpOperand *findWaitingFactor(Operation *op) {
   Operation *last = op;

@@ -5,6 +5,7 @@
 #include "Emitter.h"
 
 #include "triton/Analysis/AxisInfo.h"
+#include "triton/Layout/Fragments.h"
 
 namespace mlir::triton::gpu {
 
@@ -119,6 +120,16 @@ void lowerScan(Lowering &lowering, ScanOp op);
 /// The factor that `op` reads from shared memory, or computes from what is read, if that can wait
 /// until the dot asks for each fragment.
 OpOperand *findWaitingFactor(Operation *op);
+/// The part of a dot that is no padding.
+struct DotExtents {
+  explicit DotExtents(Operation *dot);
+  /// How many columns are left from this offset into the result; none in a row of padding.
+  int64_t columnsFrom(nereid::Bits offset) const;
+
+  nereid::DotBits bits;
+  int64_t m, n, k;
+};
+
 void lowerDot(Lowering &lowering, DotOp op);
 
 // WarpgroupDot.cpp

@@ -152,9 +152,13 @@ void lowerPrint(Lowering &lowering, PrintOp op) {
                        : emit.icmp(LLVM::ICmpPredicate::eq, emit.threadId(), emit.i32(0)),
                    [&] { emitPrint(emit, line); });
 
+  auto given = op->getAttrOfType<DenseI64ArrayAttr>(kExtentsAttr);
+  ArrayRef<int64_t> extents = given ? given : ArrayRef<int64_t>();
   for (auto [position, argument] : llvm::enumerate(op.getArgs())) {
     Layout layout = getLayout(argument);
-    line.shape = getShape(argument.getType());
+    Shape padded = getShape(argument.getType());
+    line.shape = extents.size() < padded.size() ? padded : extents.take_front(padded.size());
+    extents = extents.drop_front(std::min(extents.size(), padded.size()));
     line.type = getElementTypeOrSelf(argument);
     line.isSigned = op.getIsSigned()[position] != 0;
     if (op.getArgs().size() > 1)
@@ -163,14 +167,17 @@ void lowerPrint(Lowering &lowering, PrintOp op) {
     printIf(lowering.isPerElement() ? emit.i1(true) : isLeader(emit, layout), [&] {
       for (auto [offset, value] : llvm::zip_equal(subsetsOf(layout.inRegisters()), values)) {
         line.index.clear();
+        Value isInside = emit.i1(true);
         for (unsigned axis : llvm::seq<unsigned>(line.shape.size())) {
-          BitMatrix coordinate =
-              BitMatrix::dropping(layout.tileBits(), ~axisBits(line.shape, axis));
+          BitMatrix coordinate = BitMatrix::dropping(layout.tileBits(), ~axisBits(padded, axis));
           line.index.push_back(emit.bitXor(mapThreadId(emit, layout.threads().then(coordinate)),
                                            emit.i32(coordinate(offset))));
+          if (line.shape[axis] < padded[axis])
+            isInside = emit.bitAnd(isInside, emit.icmp(LLVM::ICmpPredicate::ult, line.index.back(),
+                                                       emit.i32(line.shape[axis])));
         }
         line.value = value;
-        emitPrint(emit, line);
+        printIf(isInside, [&] { emitPrint(emit, line); });
       }
     });
   }

@@ -100,18 +100,28 @@ void lowerWarpgroupDot(Lowering &lowering, WarpgroupDotOp op) {
   Bits columns = mma.warpgroupColumns(layout);
   BitList values = mma.valuesOfC();
   llvm::append_range(values, splitBits(columns & ~lowBits(3)));
-  SmallVector<Bits> pieces = subsetsOf(layout.inRegisters() & ~unionOf(values));
+  DotExtents extents(op);
+  SmallVector<Bits> pieces =
+      llvm::filter_to_vector(subsetsOf(layout.inRegisters() & ~unionOf(values)),
+                             [&](Bits piece) { return extents.columnsFrom(piece) > 0; });
   bool startsAtZero = !op.getGuard() && (matchPattern(op.getC(), m_Zero()) ||
                                          matchPattern(op.getC(), m_PosZeroFloat()));
   auto sums = llvm::map_to_vector<0>(
       pieces, [&](Bits piece) { return wordsOf(lowering, op.getC(), piece, values); });
-  SmallVector<Type> types(ValueRange(sums.front()).getTypes());
+  // An instruction stops short of the padding.
+  unsigned words = sums.front().size();
+  auto widthOf = [&](const Registers &sum) { return sum.size() * (columns + 1) / words; };
+  for (auto [piece, sum] : llvm::zip(pieces, sums)) {
+    uint64_t needed = llvm::alignTo(extents.columnsFrom(piece),
+                                    getElementTypeOrSelf(op.getType()).isInteger() ? 16 : 8);
+    sum.truncate(std::min<uint64_t>(words, needed * words / (columns + 1)));
+  }
 
   // Every operand is ready before the fence, as nothing but `wgmma` may touch one after it.
   unsigned stepBits = MmaFragments::depthBits(getElementBytes(getTile(op.getB().getType())));
   SmallVector<Registers, 0> factors;
   Registers &running = lowering.runningFactors.emplace_back();
-  for (Bits step : subsetsOf(lowBits(bits.k) & ~lowBits(stepBits)))
+  for (Bits step = 0; step < extents.k; step += 1U << stepBits)
     for (Bits piece : pieces) {
       factors.push_back(a ? Registers{a->at(rowInA(piece) | step)}
                           : wordsOf(lowering, op.getA(), rowInA(piece) | step, mma.valuesOfA()));
@@ -123,39 +133,44 @@ void lowerWarpgroupDot(Lowering &lowering, WarpgroupDotOp op) {
     takeTurn(lowering);
   constexpr StringLiteral kFence = "wgmma.fence.sync.aligned;",
                           kCommit = "wgmma.commit_group.sync.aligned;";
-  unsigned words = types.size();
   if (op.getGuard()) {
     // `ptxas` makes a group of each predicated instruction, so one branch goes round them all. The
     // other way starts no group, and waits for those that a later wait would have counted on.
     Registers all, operands{lowering.get(op.getGuard())};
-    for (const Registers &sum : sums)
+    SmallVector<unsigned> starts;
+    for (const Registers &sum : sums) {
+      starts.push_back(all.size());
       llvm::append_range(all, sum);
+    }
     std::string text = llvm::formatv("{{\n@!${0} bra.uni idle;\n{1}\n", all.size(), kFence);
     for (auto [index, each] : llvm::enumerate(factors)) {
-      text += getInstruction(op, columns + 1, words, index % pieces.size() * words,
+      const Registers &sum = sums[index % pieces.size()];
+      text += getInstruction(op, widthOf(sum), sum.size(), starts[index % pieces.size()],
                              all.size() + operands.size(), true, a, b) +
               "\n";
       llvm::append_range(operands, each);
     }
     text += (kCommit + "\nbra.uni over;\nidle:\nwgmma.wait_group.sync.aligned 0;\nover:\n}").str();
     all = emit.ptx(text, ValueRange(all).getTypes(), operands, Emitter::Effects::Some, all);
-    for (auto [index, sum] : llvm::enumerate(sums))
-      llvm::copy(ArrayRef(all).slice(index * words, words), sum.begin());
+    for (auto [start, sum] : llvm::zip(starts, sums))
+      llvm::copy(ArrayRef(all).slice(start, sum.size()), sum.begin());
   } else {
     emit.ptx(kFence.str(), {}, {}, Emitter::Effects::Some);
     for (auto [index, operands] : llvm::enumerate(factors)) {
       Registers &sum = sums[index % pieces.size()];
       bool accumulates = !startsAtZero || index >= pieces.size();
-      sum =
-          emit.ptx(getInstruction(op, columns + 1, words, 0, words, accumulates, a, b), types,
-                   operands, Emitter::Effects::Some, accumulates ? ValueRange(sum) : ValueRange());
+      sum = emit.ptx(getInstruction(op, widthOf(sum), sum.size(), 0, sum.size(), accumulates, a, b),
+                     ValueRange(sum).getTypes(), operands, Emitter::Effects::Some,
+                     accumulates ? ValueRange(sum) : ValueRange());
     }
     emit.ptx(kCommit.str(), {}, {}, Emitter::Effects::Some);
   }
   if (op->hasAttr(kPassesTurnAttr))
     passTurn(lowering);
 
-  Registers elements(layout.numRegisters());
+  Registers elements(layout.numRegisters(), emit.zero(convertElementType(op.getType())));
+  for (Registers &sum : sums)
+    sum.resize(words, emit.zero(sum.front().getType()));
   for (auto [piece, sum] : llvm::zip(pieces, sums))
     scatter(elements, layout, piece, values,
             emit.fromWords(sum, convertElementType(op.getType()), 1U << values.size()));

@@ -163,6 +163,11 @@ struct AssignLayouts : impl::AssignLayoutsPassBase<AssignLayouts> {
         function.emitOpError("must be one block that takes scalars");
         return signalPassFailure();
       }
+      if (hasOp(function,
+                [](Operation *op) { return llvm::any_of(op->getResultTypes(), needsPadding); })) {
+        function.emitOpError("has tiles that triton-pad-tiles must pad first");
+        return signalPassFailure();
+      }
       eraseDeadOps(function.getBody().front());
       AxisAnalysis axes(function, {});
       markVectors(function, axes, launch.target);

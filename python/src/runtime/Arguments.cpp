@@ -17,6 +17,17 @@ struct DLTensor {
   uint64_t byteOffset;
 };
 
+/// As `triton.arguments.memory.is_wide`.
+bool isWide(const DLTensor &view) {
+  uint64_t reach = 0;
+  for (int32_t axis = 0; axis < view.rank; ++axis) {
+    if (view.shape[axis] == 0)
+      return false;
+    reach += (view.shape[axis] - 1) * (view.strides ? std::abs(view.strides[axis]) : reach + 1);
+  }
+  return reach >> 31;
+}
+
 using Describe = int (*)(void *object, DLTensor *view);
 
 struct DLPackExchangeApi {
@@ -108,11 +119,12 @@ TensorFacts readTensor(py::handle tensor, Kind kind) {
     DLTensor view{};
     if (describePlainTensor(tensor.ptr(), &view) == 0) [[likely]]
       return {tensor.ptr(), view.data + view.byteOffset,
-              view.deviceType == DLTensor::cuda ? view.device : -1, view.dtype};
+              view.deviceType == DLTensor::cuda ? view.device : -1, view.dtype, isWide(view)};
     PyErr_Clear(); // DLPack has no form for it, or it has no data; Python will say which.
   }
-  auto [address, device] = Support::get().locate(tensor).cast<std::pair<uint64_t, int>>();
-  return {tensor.ptr(), address, device, 0};
+  auto [address, device, wide] =
+      Support::get().locate(tensor).cast<std::tuple<uint64_t, int, bool>>();
+  return {tensor.ptr(), address, device, 0, wide};
 }
 
 py::object dtypeOf(py::handle tensor) {

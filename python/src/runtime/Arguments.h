@@ -53,6 +53,8 @@ struct TensorFacts {
   int device;
   /// DLPack's description of its element type; 0 if only `dtypeOf` can tell.
   uint32_t dtype;
+  /// Whether it reaches beyond 2^31 elements.
+  bool isWide;
 };
 
 /// `kind` is one of the two kinds of tensor.

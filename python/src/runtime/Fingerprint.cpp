@@ -120,7 +120,8 @@ void Fingerprint::addArgument(py::handle value, std::pmr::vector<TensorFacts> &t
   case Kind::PlainTensor:
   case Kind::Tensor: {
     const TensorFacts &facts = tensors.emplace_back(readTensor(value, kind));
-    addWord(tagged(Tag::Tensor, uint64_t{facts.dtype} << 1 | isDivisible(facts.address)));
+    addWord(tagged(Tag::Tensor,
+                   uint64_t{facts.dtype} << 2 | facts.isWide << 1 | isDivisible(facts.address)));
     if (facts.dtype == 0)
       addObject(dtypeOf(value));
     return;

@@ -9,6 +9,7 @@ Kind = str | Sequence["Kind"]
 #: What is known of an argument, as in `[["tt.divisibility", 16]]`.
 Facts = Sequence[Sequence[Any]]
 ROUNDS_TO_TF32 = "tt.round_f32_to_tf32"
+WIDE_OFFSETS = "tt.wide_offsets"
 
 _ALIASES = {
     "u1": ("bool", "int1", "uint1", "i1"),

@@ -69,4 +69,6 @@ class IRSource:
     def make_ir(
         self, target: GPUTarget, options: CUDAOptions, codegen_fns: object, module_map: object, context: ir.Context
     ) -> ir.Module:
+        if options.wide_offsets:
+            raise ValueError("wide_offsets needs the kernel's source, as TTIR does not say which casts were written")
         return parse_ttir(self.src, self.path, context)

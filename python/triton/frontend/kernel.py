@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import knobs
 from ..arguments.paths import Path
-from ..arguments.type_names import ROUNDS_TO_TF32, Facts, Kind
+from ..arguments.type_names import ROUNDS_TO_TF32, WIDE_OFFSETS, Facts, Kind
 from ..errors import CompilationError
 from ..language.builder import Builder, active
 from ..language.casts import convert
@@ -71,8 +71,10 @@ class _Parameters:
         return tensor_descriptor(handle, shape, strides, declared.block_type, rounds)
 
     def _add(self, name: str, type: dtype, facts: Facts = ()) -> tensor:
-        builder = self.builder
-        attributes = builder.attributes(", ".join(f"{fact} = {int(value)} : i32" for fact, value in facts))
+        builder, given = self.builder, {fact[0]: fact[1] for fact in facts}
+        if builder.options.wide_offsets or WIDE_OFFSETS in given:
+            given[WIDE_OFFSETS], builder.widens_offsets, builder.checks_overflow = 1, True, False
+        attributes = builder.attributes(", ".join(f"{fact} = {int(value)} : i32" for fact, value in given.items()))
         return tensor(builder.native.add_parameter(name, builder.type(type), attributes), type)
 
     def variables(self, fn: KernelFunction) -> dict[str, object]:

@@ -56,6 +56,7 @@ class Builder:
         self.tracer = tracer
         self.checks_asserts: bool = options.debug or "asserts" in options.simulator_checks
         self.checks_overflow: bool = bool(options.debug and options.sanitize_overflow)
+        self.widens_offsets = False
         #: From Triton 3.9 on, more operations keep a narrow type: see `docs/language.md`.
         self.keeps_narrow_types: bool = options.language_level >= 39
         self.node: Any = None  # The syntax being traced, which locates both operations and errors.

@@ -20,6 +20,8 @@ def cast(input: Operand, dtype: dtype, fp_downcast_rounding: str | None = None, 
     A narrower float is rounded to nearest even ("rtne") unless `fp_downcast_rounding` is "rtz".
     """
     target = as_dtype(dtype).scalar
+    if isinstance(input, tensor):
+        input = _kept_narrow(input)
     if bitcast:
         return reinterpret(to_tensor(input), target)
     if fp_downcast_rounding is None:
@@ -37,6 +39,13 @@ def cast(input: Operand, dtype: dtype, fp_downcast_rounding: str | None = None, 
 def to(self: Operand, dtype: dtype, fp_downcast_rounding: str | None = None, bitcast: bool = False) -> tensor:
     """The same as `tl.cast`."""
     return cast(self, dtype, fp_downcast_rounding, bitcast)
+
+
+def _kept_narrow(x: tensor) -> tensor:
+    """`x`, which goes on wrapping where offsets are widened."""
+    if x.dtype._integer and type(x) is not Constant and current().widens_offsets:
+        return emit("tt.bitcast", (x,), x.type, "tt.wraps")
+    return x
 
 
 def reinterpret(x: tensor, target: dtype) -> tensor:
@@ -79,7 +88,7 @@ def convert(x: Operand, target: dtype) -> tensor:
     if target._floating:
         return emit("arith.sitofp" if source._signed else "arith.uitofp", (x,), result)
     if source.int_bitwidth == target.int_bitwidth:
-        return retyped(x, result)
+        return retyped(_kept_narrow(x), result)
     if source.int_bitwidth > target.int_bitwidth:
         return emit("arith.trunci", (x,), result)
     return emit("arith.extsi" if source._signed else "arith.extui", (x,), result)

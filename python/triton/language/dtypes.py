@@ -219,7 +219,7 @@ class pointer_type(dtype):
 
 
 class block_type(dtype):
-    """The type of a tile: an element type and a shape whose sizes are powers of two."""
+    """The type of a tile: an element type and a shape."""
 
     def __new__(cls, element_ty: dtype, shape: Iterable[SupportsIndex]) -> block_type:
         element_ty, dims = as_dtype(element_ty), tuple(map(operator.index, shape))
@@ -259,19 +259,22 @@ class block_type(dtype):
         return True
 
 
+def padded_size(size: int) -> int:
+    return 1 << (size - 1).bit_length()
+
+
 def validate_block_shape(shape: Iterable[int]) -> int:
     """Check that a tile may have this shape, and return its number of elements."""
-    numel = 1
+    numel = padded = 1
     for axis, size in enumerate(shape):
-        if size < 1 or size & (size - 1):
-            raise ValueError(
-                f"Shape element {axis} must be a power of 2, not {size}; "
-                "round it up with triton.next_power_of_2 and mask the excess"
-            )
-        numel *= size
-    if numel > TRITON_MAX_TENSOR_NUMEL:
+        if size < 1:
+            raise ValueError(f"Shape element {axis} must be positive, not {size}")
+        numel, padded = numel * size, padded * padded_size(size)
+    if padded > TRITON_MAX_TENSOR_NUMEL:
+        rounded = ", with each size rounded up to a power of 2," * (padded > numel)
         raise ValueError(
-            f"a tile of {numel} elements is over the limit of {TRITON_MAX_TENSOR_NUMEL}; loop over smaller tiles"
+            f"a tile of {padded} elements{rounded} is over the limit of {TRITON_MAX_TENSOR_NUMEL}; "
+            "loop over smaller tiles"
         )
     return numel
 

@@ -8,13 +8,9 @@ import operator
 from . import reductions
 from .arithmetic import check
 from .casts import convert, reinterpret
-from .dtypes import get_int_dtype, int64
-from .shapes import arange, reshaped
+from .dtypes import get_int_dtype, int64, padded_size
+from .shapes import positions, reshaped
 from .tensors import tensor
-
-
-def _positions(dims: tuple[int, ...], axis: int) -> tensor:
-    return reshaped(arange(0, dims[axis]), tuple(size if i == axis else 1 for i, size in enumerate(dims)))
 
 
 def _as_numbers(x: tensor) -> tuple[tensor, int]:
@@ -31,11 +27,11 @@ def check_multiples(x: tensor, sizes: tuple[int, ...]) -> None:
     if divisor <= 1:
         return
     starts = [numbers]
-    for axis, size in enumerate(x.dims):
+    for axis, size in enumerate(map(padded_size, x.dims)):
         lengths = [1 << bit for bit in range(1, min(size, divisor).bit_length())] if sizes[axis] == divisor else []
         if size > divisor and divisor & divisor - 1:
             lengths.append(size)
-        starts += [numbers - (_positions(x.dims, axis) & length - 1) * step for length in lengths]
+        starts += [numbers - (positions(x.dims, axis) & length - 1) * step for length in lengths]
     holds = functools.reduce(operator.or_, (start % divisor == 0 for start in starts))
     check(holds, f"false-hint: tl.multiple_of promises multiples of {list(sizes)}, and these are not")
 
@@ -44,9 +40,9 @@ def check_groups(x: tensor, sizes: tuple[int, ...], *, counts_up: bool) -> None:
     """In each aligned group, the elements are equal or count up by one."""
     numbers, step = _as_numbers(x)
     for axis, size in enumerate(x.dims):
-        if (length := min(sizes[axis] & -sizes[axis], size)) <= 1:
+        if (length := min(sizes[axis] & -sizes[axis], size & -size)) <= 1:
             continue
-        level = numbers - _positions(x.dims, axis) * step if counts_up else numbers
+        level = numbers - positions(x.dims, axis) * step if counts_up else numbers
         groups = reshaped(level, (*x.dims[:axis], size // length, length, *x.dims[axis + 1 :]))
         promise = "max_contiguous promises consecutive" if counts_up else "max_constancy promises equal"
         holds = reductions.max(groups, axis + 1) == reductions.min(groups, axis + 1)

@@ -67,10 +67,19 @@ def dot(
 ) -> tensor:
     """The matrix product of two tiles, plus `acc`. Axes before the last two are batch axes.
 
+    Beside a matrix or another vector, an operand may be a vector, as in NumPy.
+
     `input_precision` says how fp32 operands are multiplied: "tf32" (the default), "tf32x3", "bf16x3", "bf16x6" or
     "ieee". fp16 and fp8 products are summed in `out_dtype`, int8 in int32, and the others in fp32 or fp64.
     """
     a, b = to_tensor(input), to_tensor(other)
+    if {len(a.dims), len(b.dims)} in ({1}, {1, 2}) and a.dims[-1] == b.dims[0]:
+        dims, plane = (*a.dims[:-1], *b.dims[1:]), (math.prod(a.dims[:-1]), math.prod(b.dims[1:]))
+        if acc is not None and (acc := to_tensor(acc)).dims != dims:
+            raise TypeError(f"the accumulator of this dot must have shape {list(dims)}, and is a {acc}")
+        a, b = a if a.dims[1:] else with_axis(a, 0), b if b.dims[1:] else with_axis(b, 1)
+        acc = None if acc is None else reshaped(acc, plane)
+        return reshaped(dot(a, b, acc, input_precision, allow_tf32, max_num_imprecise_acc, out_dtype), dims)
     if len(a.dims) < 2 or len(b.dims) != len(a.dims) or a.dims[:-2] != b.dims[:-2] or a.dims[-1] != b.dims[-2]:
         raise ValueError(f"cannot multiply {a} by {b}: dot needs shapes [..., M, K] and [..., K, N]")
     if current().region:

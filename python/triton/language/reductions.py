@@ -73,7 +73,9 @@ def _extreme_and_index(symbol: str, input: Operand, axis: StaticInt | None, keep
     kept = with_axis(best, axis)
     first = _fold("min", select(x == kept, positions, to_tensor(count)), axis, keep_dims)
     # Where every element is NaN none matches, and the answer is position 0.
-    return Tuple((kept if keep_dims else best, first & (count - 1) if x.dtype._floating else first))
+    if x.dtype._floating:
+        first = select(first == count, to_tensor(0), first) if count & (count - 1) else first & (count - 1)
+    return Tuple((kept if keep_dims else best, first))
 
 
 @method

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from .builder import current, intrinsic
 from .casts import convert
-from .constants import Shape, Slice, StaticInt, Tuple, static_int, static_ints, unwrap
+from .constants import Shape, StaticInt, Tuple, static_int, static_ints
 from .dtypes import as_dtype, dtype, int32, shaped
 from .promotion import fits, promote, to_tensor
 from .tensors import Constant, Operand, emit, emit_many, method, retyped, size, tensor
@@ -88,20 +88,22 @@ as_tensor = intrinsic(to_tensor)
 
 @intrinsic
 def arange(start: StaticInt, end: StaticInt) -> tensor:
-    """The int32 values from `start` up to `end`, whose number must be a power of two."""
+    """The int32 values from `start` up to `end`."""
     start, end = static_int(start, "the start of arange"), static_int(end, "the end of arange")
     count = end - start
-    if count < 1 or count & (count - 1):
-        raise ValueError(
-            f"arange's range must be a power of 2, not {count}; "
-            "round it up with triton.next_power_of_2 and mask the excess"
-        )
+    if count < 1:
+        raise ValueError(f"arange's end must be greater than its start, but they are {end} and {start}")
     if not (fits(start, int32) and fits(end, int32)):
         raise ValueError("the bounds of arange must fit in int32; add a 64-bit offset afterwards")
     result = shaped(int32, (count,))
     if count == 1:
         return Constant(start, result)
     return emit("tt.make_range", (), result, f"start = {start} : i32, end = {end} : i32")
+
+
+def positions(dims: tuple[int, ...], axis: int) -> tensor:
+    """Each element's position along `axis`, ready to broadcast to `dims`."""
+    return reshaped(arange(0, dims[axis]), tuple(size if i == axis else 1 for i, size in enumerate(dims)))
 
 
 @intrinsic
@@ -174,27 +176,6 @@ def squeeze(x: Operand, dim: StaticInt) -> tensor:
     if x.dims[axis] != 1:
         raise ValueError(f"cannot squeeze axis {axis} of a {x}, as its size is not 1")
     return reshaped(x, x.dims[:axis] + x.dims[axis + 1 :])
-
-
-@method
-def __getitem__(self: tensor, slices: object) -> tensor:
-    slices = unwrap(slices)
-    indices, x = list(slices) if isinstance(slices, tuple) else [slices], self
-    axis = 0
-    for index in indices:
-        if index is None:
-            x = with_axis(x, min(axis, len(x.dims)))
-        elif index is Ellipsis:
-            axis += len(self.dims) - sum(other is not None for other in indices)
-        elif not (isinstance(index, (slice, Slice)) and index.start is index.stop is index.step is None):
-            advice = (
-                "read memory with tl.load(pointer + offset)"
-                if self.dtype.is_ptr() and not self.dims
-                else "pick elements with tl.gather or tl.where"
-            )
-            raise ValueError(f"unsupported tensor index {index}: only `:` and None are; {advice}")
-        axis += 1
-    return x
 
 
 @method
@@ -276,15 +257,3 @@ def interleave(a: Operand, b: Operand) -> tensor:
     """Alternate the elements of two tensors along their last axis."""
     pairs = join(a, b)
     return reshaped(pairs, (*pairs.dims[:-2], math.prod(pairs.dims[-2:])))
-
-
-@intrinsic
-def cat(input: Operand, other: Operand, can_reorder: bool = False, dim: StaticInt = 0) -> tensor:
-    """Concatenate two tensors of one shape along `dim`. `can_reorder` allows any order."""
-    a, b = to_tensor(input), to_tensor(other)
-    if a.dims != b.dims or not a.dims:
-        raise ValueError(f"cat needs two tiles of one shape, not {a} and {b}")
-    rank = len(a.dims)
-    axis = normal_axis(dim, rank)
-    stacked = permute(join(a, b), *range(axis), rank, *range(axis, rank))
-    return reshaped(stacked, (*a.dims[:axis], 2 * a.dims[axis], *a.dims[axis + 1 :]), can_reorder and rank == 1)

@@ -13,23 +13,34 @@ from typing import Any
 from .arithmetic import apply, select
 from .builder import intrinsic
 from .casts import convert, reinterpret
-from .constants import StaticInt, static_int
-from .dtypes import dtype, get_int_dtype, int1, int8, int64
+from .constants import StaticInt, Tuple, static_int
+from .dtypes import dtype, get_int_dtype, int1, int8, int32, int64, padded_size, uint32
+from .gathering import gather
 from .promotion import to_tensor
 from .reductions import widened
 from .regions import reduce_all
-from .shapes import arange, normal_axis, reshaped
+from .shapes import arange, normal_axis, positions, reshaped, zeros_like
+from .slices import window
 from .tensors import Constant, Operand, method, tensor
+
+
+def _axis(x: tensor, dim: StaticInt | None) -> int:
+    return normal_axis(-1 if dim is None else dim, len(x.dims))
+
+
+def _merged(dims: tuple[int, ...]) -> tuple[int, ...]:
+    """At most one axis, unless that would move padding."""
+    count = math.prod(dims)
+    return dims if count.bit_count() > 1 else (count,) * (count > 1)
 
 
 class _Cube:
     """A tensor of integers with one axis split into bits. Bit 0 tells neighbours apart."""
 
-    def __init__(self, x: tensor, dim: StaticInt | None) -> None:
-        axis = normal_axis(-1 if dim is None else dim, len(x.dims))
+    def __init__(self, x: tensor, axis: int) -> None:
         self.before, self.after = x.dims[:axis], x.dims[axis + 1 :]
         self.bits = x.dims[axis].bit_length() - 1
-        outer, inner = ([math.prod(dims)] if math.prod(dims) > 1 else [] for dims in (self.before, self.after))
+        outer, inner = _merged(self.before), _merged(self.after)
         self.first_axis = len(outer)
         self.x: Any = reshaped(x, (*outer, *[2] * self.bits, *inner)) if self.bits else x
         self._set: dict[tuple[int, int], Any] = {}
@@ -108,23 +119,57 @@ def _from_keys(keys: tensor, element: dtype, descending: bool) -> tensor:
     return _from_bits(keys, element)
 
 
-@intrinsic
-def sort_impl(x: Operand, k: StaticInt | None = None, dim: StaticInt | None = None, descending: bool = False) -> tensor:
-    """The first `k` elements of `x` once it is sorted along `dim`, or all of them."""
-    x, descending = to_tensor(x), bool(descending)
-    count = None if k is None else static_int(k, "k")
-    cube = _Cube(_to_keys(x, descending), dim)
-    if count is not None and (count < 1 or count & (count - 1) or count > 1 << cube.bits):
-        raise ValueError(f"k must be a power of 2 no larger than the axis, which has {1 << cube.bits} elements")
-    kept = cube.bits if count is None else count.bit_length() - 1
+def _count(x: tensor, k: StaticInt | None, axis: int) -> int:
+    count = x.dims[axis] if k is None else static_int(k, "k")
+    if not 1 <= count <= x.dims[axis]:
+        raise ValueError(f"k must be from 1 to the length of the axis, which has {x.dims[axis]} elements")
+    return count
+
+
+def _smallest(keys: tensor, count: int, axis: int) -> tensor:
+    """The `count` smallest of some integers, in order."""
+    if (length := padded_size(given := keys.dims[axis])) > given:
+        keys, last = window(keys, axis, 0, length), Constant(keys.dtype.get_int_max_value(), keys.dtype)
+        keys = select(positions(keys.dims, axis) < given, keys, last)
+    cube, kept = _Cube(keys, axis), (count - 1).bit_length()
     for bits in range(1, kept + 1):
         cube.merge_alternately(bits)
     while cube.bits > kept:
         cube.keep_smaller(kept)
         if kept:
             cube.merge_alternately(kept)
-    result = _from_keys(cube.tile(), x.dtype, descending)
+    return window(cube.tile(), axis, 0, count)
+
+
+def _places_of_smallest(keys: tensor, count: int, axis: int) -> tensor:
+    """Where `_smallest` finds them. Equal keys keep their order."""
+    if keys.dtype.int_bitwidth == 64:
+        by_low_half = _places_of_smallest(convert(keys, uint32), keys.dims[axis], axis)
+        high_half = gather(convert(keys >> 32, get_int_dtype(32, keys.dtype._signed)), by_low_half, axis)
+        return gather(by_low_half, _places_of_smallest(high_half, count, axis), axis)
+    wide = get_int_dtype(64, keys.dtype._signed)
+    return convert(_smallest(convert(keys, wide) << 32 | convert(positions(keys.dims, axis), wide), count, axis), int32)
+
+
+def _order(x: tensor, k: StaticInt | None, axis: int, descending: bool) -> tensor:
+    keys = _to_keys(select(x == 0, zeros_like(x), x) if x.dtype._floating else x, bool(descending))
+    return _places_of_smallest(keys, _count(x, k, axis), axis)
+
+
+@intrinsic
+def sort_impl(x: Operand, k: StaticInt | None = None, dim: StaticInt | None = None, descending: bool = False) -> tensor:
+    """The first `k` elements of `x` once it is sorted along `dim`, or all of them."""
+    x, descending = to_tensor(x), bool(descending)
+    axis = _axis(x, dim)
+    result = _from_keys(_smallest(_to_keys(x, descending), _count(x, k, axis), axis), x.dtype, descending)
     return result if result.dims == x.dims else widened(result)
+
+
+@method
+def argsort(x: Operand, dim: StaticInt | None = None, descending: bool = False) -> tensor:
+    """The int32 positions along `dim` from which `sort` takes its elements. Equal elements keep their order."""
+    x = to_tensor(x)
+    return _order(x, None, _axis(x, dim), descending)
 
 
 @method
@@ -134,19 +179,28 @@ def sort(x: Operand, dim: StaticInt | None = None, descending: bool = False) -> 
 
 
 @intrinsic
-def topk(x: Operand, k: StaticInt, dim: StaticInt | None = None, descending: bool = True) -> tensor:
+def topk(
+    x: Operand, k: StaticInt, dim: StaticInt | None = None, descending: bool = True, return_indices: bool = False
+) -> tensor | Tuple:
     """The `k` largest elements along `dim`, by default the last axis, largest first. Types widen as in `max`.
 
-    Without `descending`, the smallest, smallest first.
+    Without `descending`, the smallest, smallest first. `return_indices` adds their positions, as `argsort` has them.
     """
-    return sort_impl(x, k, dim, descending)
+    if not return_indices:
+        return sort_impl(x, k, dim, descending)
+    x = to_tensor(x)
+    places = _order(x, k, _axis(x, dim), descending)
+    values = gather(x, places, _axis(x, dim))
+    return Tuple((values if values.dims == x.dims else widened(values), places))
 
 
 @intrinsic
 def bitonic_merge(x: Operand, dim: StaticInt | None = None, descending: bool = False) -> tensor:
     """Sort along `dim` a sequence that rises and then falls, or a rotation of one."""
     x = to_tensor(x)
-    cube = _Cube(_to_keys(x, bool(descending)), dim)
+    if x.dims[axis := _axis(x, dim)].bit_count() > 1:
+        return sort_impl(x, None, axis, descending)
+    cube = _Cube(_to_keys(x, bool(descending)), axis)
     cube.merge(cube.bits)
     return _from_keys(cube.tile(), x.dtype, bool(descending))
 
@@ -155,7 +209,9 @@ def bitonic_merge(x: Operand, dim: StaticInt | None = None, descending: bool = F
 def flip(x: Operand, dim: StaticInt | None = None) -> tensor:
     """Reverse the order along `dim`, by default the last axis."""
     x = to_tensor(x)
-    cube = _Cube(_to_bits(x), dim)
+    if (length := x.dims[axis := _axis(x, dim)]).bit_count() > 1:
+        return window(x, axis, length - 1, length, -1)
+    cube = _Cube(_to_bits(x), axis)
     for bit in range(cube.bits):
         cube.x = cube.partners(bit)
     return _from_bits(cube.tile(), x.dtype)

@@ -101,7 +101,6 @@ from .shapes import (
     arange,
     broadcast,
     broadcast_to,
-    cat,
     expand_dims,
     full,
     interleave,
@@ -118,7 +117,8 @@ from .shapes import (
     zeros_like,
 )
 from .shapes import as_tensor as to_tensor
-from .sorting import bitonic_merge, flip, sort, topk
+from .slices import cat
+from .sorting import argsort, bitonic_merge, flip, sort, topk
 from .tensors import tensor
 
 __all__ = [
@@ -131,6 +131,7 @@ __all__ = [
     "arange",
     "argmax",
     "argmin",
+    "argsort",
     "associative_scan",
     "assume",
     "atomic_add",

@@ -124,12 +124,14 @@ class Specialization:
             self.attrs[path] = [["tt.padding_nan", int(padding == "nan")], ["tt.row_divisibility", row_divisor]]
             if rounds:
                 self.attrs[path].append([type_names.ROUNDS_TO_TF32, 1])
+        if kind in (Kind.PLAIN_TENSOR, Kind.TENSOR) and memory.is_wide(value):
+            self.attrs[path] = [[type_names.WIDE_OFFSETS, 1]]
         if param.do_not_specialize or name[0] not in "iu*" or name == "u1":
             return name
         if kind == Kind.INTEGER and value == 1 and name[0] != "*":
             self.constants[path] = 1
         elif not param.do_not_specialize_on_alignment and _is_divisible(value, kind):
-            self.attrs[path] = [["tt.divisibility", DIVISOR]]
+            self.attrs[path] = [["tt.divisibility", DIVISOR], *self.attrs.get(path, ())]
         return name
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
-from ..arguments.memory import address_of, dtype_of
+from ..arguments.memory import address_of, dtype_of, is_wide
 from ..arguments.storage import Storage, argument_storage, producer_stream
 from ..language import constexpr
 from .host_copies import copy_to_host
@@ -28,11 +28,11 @@ def descriptor_key(descriptor: Any) -> tuple[Any, ...]:
     return dtype_of(descriptor.base), *descriptor_traits(descriptor), *descriptor.block_shape
 
 
-def locate(tensor: Any) -> tuple[int, int]:
-    """Its address, and its device as `TensorFacts` numbers them."""
+def locate(tensor: Any) -> tuple[int, int, bool]:
+    """Its address, its device and whether it is wide, as `TensorFacts` has them."""
     if not hasattr(tensor, "is_cuda"):
-        return address_of(tensor), -2
-    return tensor.data_ptr(), tensor.get_device() if tensor.is_cuda else -1
+        return address_of(tensor), -2, is_wide(tensor)
+    return tensor.data_ptr(), tensor.get_device() if tensor.is_cuda else -1, is_wide(tensor)
 
 
 def storage_of(name: str, tensor: object) -> Storage | None:

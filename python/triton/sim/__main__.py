@@ -46,7 +46,7 @@ def main() -> None:
     sys.path.insert(0, os.path.dirname(os.path.realpath(options.script)))
     if options.check_configs:
         knobs.simulator.tuning = "check"
-    knobs.autotuning.listener = profile.add_tuning
+    knobs.autotuning.listener, knobs.compilation.listener = profile.add_tuning, profile.add_remarks
     page = options.html and options.html.resolve()  # The script may change the folder.
     with cuda(ptxas=bool(page or options.gpu) or None) if options.cuda else contextlib.nullcontext() as summary:
         if knobs.simulator.ptxas:

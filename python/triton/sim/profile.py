@@ -133,6 +133,8 @@ class Profile:
         self._pending: dict[int, Estimate | NotModelled] = {}
         self.kernels: dict[object, KernelSums] = {}
         self.tunings: list[Tuning] = []
+        #: By the name of a kernel, what the compiler has said of it.
+        self.remarks: dict[str, dict[str, None]] = defaultdict(dict)
 
     def expect(self, outcome: Estimate | NotModelled) -> None:
         self._pending[threading.get_ident()] = outcome
@@ -158,10 +160,15 @@ class Profile:
         }
         self.tunings.append(Tuning(fn.__name__, str(key), str(best_config), estimates))
 
+    def add_remarks(self, *, metadata: dict[str, Any], **rest: object) -> None:
+        """It serves as `knobs.compilation.listener`."""
+        self.remarks[metadata["name"]].update(dict.fromkeys(metadata["remarks"]))
+
     def report(self) -> str:
         """A table for each compiled form of each kernel, in the order of their first launches."""
         sections = []
         for sums in self.kernels.values():
-            facts = [f"  {fact}" for fact in (_resources(sums.first), sums.prediction()) if fact]
+            said = _resources(sums.first), sums.prediction(), *self.remarks[sums.first.name]
+            facts = [f"  {fact}" for fact in said if fact]
             sections.append("\n".join([f"{sums.first.name}: {sums.title()}", *facts, *_table(sums)]))
         return "\n\n".join(sections) or "No kernel ran to its end in the simulator."

@@ -55,6 +55,7 @@ class CUDAOptions:
     sched4reg: bool = False
     clc: bool = False
     fpsan_homomorphic_casts: bool = False
+    wide_offsets: bool = False
     auto_schedule: bool = False
     #: Whether `warp_specialize` and `num_ctas` are honoured.
     schedule_hints: bool = True

@@ -35,6 +35,7 @@ class CompileArgs:
     num_stages: int = 3
     out_name: str | None = None
     out_path: Path | None = None
+    wide_offsets: bool = False
 
 
 def _split(text: str) -> list[str]:
@@ -108,6 +109,7 @@ def compile_kernel(args: CompileArgs) -> tuple[str, list[Path]]:
     function = _load(args.path, args.kernel_name)
     source, hints = _specialise(function, args.signature)
     options = {"num_warps": args.num_warps, "num_stages": args.num_stages}
+    options |= {"wide_offsets": True} if args.wide_offsets else {}
     kernel = compile(source, _target(args.target) if args.target else None, options | {"plain_launch": True})
     kernel.refuse_breakpoints()
 
@@ -116,7 +118,7 @@ def compile_kernel(args: CompileArgs) -> tuple[str, list[Path]]:
     suffix = "".join(f"{function.arg_names.index(x)}{'c' if hint == 1 else 'd'}" for x, hint in hints.items() if hint)
     variant = f"{digest(kernel.asm['ptx'] + repr((args.signature, grid, options)))[:8]}_{suffix}"
     arguments = _arguments(source, hints, kernel.metadata.parameters)
-    algorithm = f"{values}_warps{args.num_warps}xstages{args.num_stages}"
+    algorithm = f"{values}_warps{args.num_warps}xstages{args.num_stages}" + "xwide" * args.wide_offsets
     interface = Interface(name, algorithm, f"{name}_{variant}", [argument for argument, _ in arguments])
 
     notes = interface.directive()
@@ -147,6 +149,7 @@ def main() -> None:
     parser.add_argument("--target", "-t", help="as cuda:80:32; by default that of the GPU, or of the simulator")
     parser.add_argument("--num-warps", "-w", type=int, default=CompileArgs.num_warps)
     parser.add_argument("--num-stages", "-ns", type=int, default=CompileArgs.num_stages)
+    parser.add_argument("--wide-offsets", action="store_true", help="for tensors of over 2**31 elements")
     parser.add_argument("--out-name", "-on", help="begins the names of the C functions; by default the kernel's name")
     parser.add_argument("--out-path", "-o", type=Path, help="begins the paths of the files")
     try:

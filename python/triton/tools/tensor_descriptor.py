@@ -33,8 +33,8 @@ class TensorDescriptor:
             raise ValueError(f"a descriptor has one to five dimensions, not {rank}")
         if len(self.strides) != rank or len(self.block_shape) != rank:
             raise ValueError(f"shape, strides and block_shape must each have {rank} items")
-        if any(size < 1 or size & (size - 1) for size in self.block_shape):
-            raise ValueError(f"the sizes of a block must be powers of 2, not {list(self.block_shape)}")
+        if any(size < 1 for size in self.block_shape):
+            raise ValueError(f"the sizes of a block must be positive, not {list(self.block_shape)}")
         if self.padding not in ("zero", "nan"):
             raise ValueError(f"padding is 'zero' or 'nan', not {self.padding!r}")
         dtype = canonicalize_dtype(memory.dtype_of(self.base))

@@ -17,7 +17,7 @@ tt.func public @foreign_type() {
 // -----
 
 tt.func public @too_large() {
-  // expected-error @below {{at most 1048576 elements}}
+  // expected-error @below {{it may have 1048576 elements}}
   %c = arith.constant dense<1> : tensor<2097152xi32>
   tt.return
 }

@@ -9,23 +9,39 @@ tt.func public @pointee(%x: i64) {
 // -----
 
 tt.func public @block() {
-  // expected-error @below {{a descriptor's block must be a power-of-two tile of numbers}}
-  %d = ub.poison : !tt.tensordesc<tensor<3xf32>>
+  // expected-error @below {{a descriptor's block must be a tile of numbers}}
+  %d = ub.poison : !tt.tensordesc<tensor<0xf32>>
   tt.return
 }
 
 // -----
 
-tt.func public @odd_size(%x: f32) {
-  // expected-error @below {{power-of-two tile}}
-  %t = tt.splat %x : f32 -> tensor<3xf32>
+tt.func public @too_large_once_padded(%x: f32) {
+  // expected-error @below {{must be tile of}}
+  %t = tt.splat %x : f32 -> tensor<1025x513xf32>
+  tt.return
+}
+
+// -----
+
+tt.func public @slice_that_stands_still(%x: tensor<6xf32>) {
+  // expected-error @below {{a step that is not zero}}
+  %t = tt.slice %x {axis = 0 : i32, start = 0 : i32, step = 0 : i32} : tensor<6xf32> -> tensor<3xf32>
+  tt.return
+}
+
+// -----
+
+tt.func public @slice_of_two_axes(%x: tensor<6x6xf32>) {
+  // expected-error @below {{shape}}
+  %t = tt.slice %x {axis = 0 : i32, start = 0 : i32, step = 1 : i32} : tensor<6x6xf32> -> tensor<3x3xf32>
   tt.return
 }
 
 // -----
 
 tt.func public @too_large(%x: f32) {
-  // expected-error @below {{power-of-two tile}}
+  // expected-error @below {{must be tile of}}
   %t = tt.splat %x : f32 -> tensor<2048x1024xf32>
   tt.return
 }

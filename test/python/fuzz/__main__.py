@@ -13,12 +13,12 @@ import torch
 import triton
 
 from . import runner
-from .campaign import Campaign
+from .campaign import BUILDERS, Campaign
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m fuzz", description=__doc__)
-    parser.add_argument("fuzzer", choices=["random", "facts", "roles", "mutate-kernel", "mutate-ttir"])
+    parser.add_argument("fuzzer", choices=[*BUILDERS, "mutate-kernel", "mutate-ttir"])
     parser.add_argument("--seed", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, help="stop after this many seeds")
     parser.add_argument("--seconds", type=float, default=60, help="stop after this much time on the clock")

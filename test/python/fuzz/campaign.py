@@ -8,9 +8,11 @@ from typing import NamedTuple
 from . import mutation, runner, workers
 from .generator import Builder, generate
 from .roles import Roles
+from .sizes import Sizes
 
 #: So many failures of one kind are printed in full, and shrunk.
 EXAMPLES = 3
+BUILDERS = {"random": Builder, "facts": Builder, "sizes": Sizes, "roles": Roles}
 
 
 class Job(NamedTuple):
@@ -49,9 +51,8 @@ class Campaign:
             if self.options.fuzzer.startswith("mutate-"):
                 yield from self._mutants(job.seed, scratch)
                 return
-            has_roles = self.options.fuzzer == "roles"
-            runner.choose_target(job.seed, "sm_90" if has_roles else None)
-            program, expected = generate(job.seed, Roles if has_roles else Builder)
+            runner.choose_target(job.seed, "sm_90" if self.options.fuzzer == "roles" else None)
+            program, expected = generate(job.seed, BUILDERS[self.options.fuzzer])
             yield Text(runner.describe(program))
             checks = {"check_facts": self.options.fuzzer == "facts", "check_sass": self.options.sass}
             if job.failure is None:

@@ -57,6 +57,10 @@ class Expressions:
     def pick(self, *choices):
         return self.random.choice(choices)
 
+    def size(self, *powers):
+        """A size that is one of `powers`, or may be padded to it."""
+        return self.pick(*powers) if len(powers) > 1 else powers[0]
+
     def shape(self, rank=None):
         rank = self.pick(0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4) if rank is None else rank
         bits = [0] * rank
@@ -64,7 +68,7 @@ class Expressions:
         least = self.pick(0, 0, 8)
         for _ in range(self.random.randrange(least, self.max_elements.bit_length()) if rank else 0):
             bits[self.random.randrange(rank)] += 1
-        return tuple(1 << each for each in bits)
+        return tuple(self.size(1 << each) for each in bits)
 
     def dtype(self):
         return self.pick(*DTYPES, int32, int32, *FLOATS)

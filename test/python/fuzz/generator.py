@@ -1,5 +1,6 @@
 """Builds a random kernel from a seed, one statement at a time."""
 
+import re
 from random import Random
 
 import numpy as np
@@ -71,7 +72,7 @@ def _attempt(seed, builder):
         made = step()
         text = "\n".join(line for statement in made for line in statement.lines())
         try:
-            code = compile(text.replace("return", "raise Returned"), "<step>", "exec")
+            code = compile(re.sub(r"\breturn\b", "raise Returned", text), "<step>", "exec")
             running = [rehearsal for rehearsal in rehearsals if runs_through(code, rehearsal)]
             oracle.require(bool(running))
             rehearsals[:] = running

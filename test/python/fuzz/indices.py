@@ -11,7 +11,7 @@ class Indices(Statements):
 
     def _total(self):
         """A row that is long enough for vectors, and the statement that starts it at zero."""
-        shape, dtype = (self.pick(64, 256, 512, 1024, 1024),), self.pick(float32, float32, float16, int32, int8)
+        shape, dtype = (self.size(64, 256, 512, 1024, 1024),), self.pick(float32, float32, float16, int32, int8)
         return self._define(f"tl.full({shape}, 0, {dtype})", (shape, dtype)), self.variables[-1]
 
     def _add(self, total, offsets, mask=None):

@@ -111,7 +111,8 @@ class Tile:
         return int(self.data)
 
     def __getitem__(self, index):
-        return self.like(self.data[index])
+        index = index if isinstance(index, tuple) else (index,)
+        return self.like(self.data[tuple(int(each) if isinstance(each, Tile) else each for each in index)])
 
     def __neg__(self):
         return self.like(-self.data)
@@ -220,13 +221,17 @@ def multiple_of(x, unit):
     return x
 
 
+def _steps_in_groups(x, length):
+    return np.delete(np.diff(x.data.reshape(-1)), np.s_[length - 1 :: length])
+
+
 def max_contiguous(x, length):
-    require(np.diff(x.data.reshape(-1, length)) == 1)
+    require(_steps_in_groups(x, length) == 1)
     return x
 
 
 def max_constancy(x, length):
-    require(np.diff(x.data.reshape(-1, length)) == 0)
+    require(_steps_in_groups(x, length) == 0)
     return x
 
 
@@ -253,6 +258,20 @@ def split(x):
 
 def sort(x, descending):
     return x.like(np.sort(x.data)[..., :: -1 if descending else 1])
+
+
+def argsort(x, dim, descending):
+    ranks = np.unique(x.data, return_inverse=True)[1].reshape(x.data.shape)
+    return Tile(np.argsort(-ranks if descending else ranks, dim, kind="stable"), int32)
+
+
+def topk(x, k, dim, descending, return_indices=False):
+    places = Tile(np.take(argsort(x, dim, descending).data, np.arange(k), dim), int32)
+    return (gather(x, places, dim), places) if return_indices else gather(x, places, dim)
+
+
+def cat(a, b, dim):
+    return a.like(np.concatenate([a.data, b.data], dim))
 
 
 def gather(x, index, axis):

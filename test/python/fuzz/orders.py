@@ -61,7 +61,7 @@ class Orders(Statements):
 
     def descriptor_passes(self):
         """Each pass stores the same blocks through one descriptor again, and pointers may read them afterwards."""
-        dtype, rows, columns = self.pick(int32, float32, float16), self.pick(8, 16, 32), self.pick(16, 32, 64)
+        dtype, rows, columns = self.pick(int32, float32, float16), self.size(8, 16, 32), self.pick(16, 32, 64)
         place, before = self._reserve(dtype, 3 * rows * columns, aligned=True), []
         layout = f"[{3 * rows}, {columns}], [{columns}, 1], {[rows, columns]}"
         blocks = self._bind(before, f"tl.make_tensor_descriptor({place}, {layout})")

@@ -32,7 +32,7 @@ class Products(Statements):
         return weights
 
     def _rows(self):
-        return self.pick(16, 32, 64, 64, 128)
+        return self.size(16, 32, 64, 64, 128)
 
     def _dot_types(self):
         operand = self.pick(float16, float16, float16, bfloat16, float32, float32, int8, float64, *FP8)
@@ -45,8 +45,8 @@ class Products(Statements):
     def dot(self):
         operand, total, options = self._dot_types()
         left = self.variable(lambda variable: len(variable.shape) in (2, 3) and max(variable.shape) <= 64)
-        *batch, m, k = left.shape if left and self.chance(0.6) else [self.pick(2, 8, 16, 16, 32, 32, 64) for _ in "mk"]
-        n = self.pick(1, 8, 16, 16, 32) if math.prod([*batch, max(m, k)]) <= 64 else 2
+        *batch, m, k = left.shape if left and self.chance(0.6) else [self.size(2, 8, 16, 16, 32, 32, 64) for _ in "mk"]
+        n = self.size(1, 8, 16, 16, 32) if math.prod([*batch, max(m, k)]) <= 64 else 2
         a, b, c = (*batch, m, k), (*batch, k, n), (*batch, m, n)
         start = self.pick(f"tl.full({c}, 0, {total})", self.value(c, total))
         return self._define(
@@ -56,7 +56,7 @@ class Products(Statements):
     def large_dot(self):
         """One that is large enough for a group of warps, outside any pipeline."""
         operand, total, options = self._dot_types()
-        m, n, k = self.pick(64, 64, 128, 256), self.pick(8, 16, 32, 64, 128), self.pick(8, 16, 32, 64, 128)
+        m, n, k = self.size(64, 64, 128, 256), self.size(8, 16, 32, 64, 128), self.size(8, 16, 32, 64, 128)
         if m * n * k > (1 << 19 if operand in (float16, bfloat16, int8) else 1 << 17):
             return []
         start = self.pick(f"tl.full({(m, n)}, 0, {total})", self.value((m, n), total))
@@ -81,7 +81,7 @@ class Products(Statements):
         return f"tl.make_tensor_descriptor({base}, [{sizes}], [{strides}], {list(block)})"
 
     def descriptor_load(self):
-        dtype, shape = self.dtype(), (self.pick(1, 4, 16, 32), self.pick(16, 32, 64))
+        dtype, shape = self.dtype(), (self.size(1, 4, 16, 32), max(16, self.size(16, 32, 64)))
         descriptor = self._descriptor(dtype, [self.pick(5, 16, 48, 64) for _ in shape], [64], shape)
         starts = f"{self.small_scalar()} * {self.pick(1, 8)}, {self.small_scalar()} * 16"
         return self._define(f"{descriptor}.load([{starts}])", (shape, dtype))
@@ -89,7 +89,7 @@ class Products(Statements):
     def descriptor_copy(self):
         """A loop that moves blocks of any rank and size from one descriptor to another."""
         dtype, block = self.dtype(), list(self.shape(self.pick(1, 2, 2, 2, 3, 4)))
-        block[-1] = max(block[-1], 128 // max(8, dtype.bits))
+        block[-1] += -block[-1] % (128 // max(8, dtype.bits))
         if math.prod(block) > 4096:
             return []
         axis, counter = self.random.randrange(len(block)), self._name("i")
@@ -197,8 +197,8 @@ class Products(Statements):
     def dot_loop(self, start="pid"):
         """The loop of a matrix product. A second product may share its first factor."""
         operand, total, options = self._dot_types()
-        m, n, k = self._rows(), self.pick(8, 16, 32, 64), self.pick(16, 32, 32, 64)
-        n = self.pick(128, 256) if m >= 64 and operand in (float16, bfloat16, int8) and self.chance(0.1) else n
+        m, n, k = self._rows(), self.size(8, 16, 32, 64), self.size(16, 32, 32, 64)
+        n = self.size(128, 256) if m >= 64 and operand in (float16, bfloat16, int8) and self.chance(0.1) else n
         loop = self._open(k, start)
         a = self._factor(loop, operand, (m, k), 1)
         for _ in range(self.pick(1, 1, 1, 1, 2)):
@@ -212,7 +212,7 @@ class Products(Statements):
     def attention_loop(self):
         """Two dots in a chain, with running row statistics between them."""
         operand = self.pick(float16, float16, bfloat16, float32)
-        m, n, d = self._rows(), self.pick(16, 32, 64), self.pick(16, 32, 64)
+        m, n, d = self._rows(), self.size(16, 32, 64), self.size(16, 32, 64)
         loop, zeros = self._open(n, "pid"), f"tl.full({(m, n)}, 0, tl.float32)"
         queries = self._factor(loop, operand, (m, d), 1, self._invariant)
         keys, values = self._factor(loop, operand, (d, n), 1), self._factor(loop, operand, (n, d), 0)
@@ -246,7 +246,7 @@ class Products(Statements):
             product = self.variables[-1]
         rows, columns = product.shape
         place = self._reserve(product.dtype, 3 * rows * columns, aligned=True)
-        if self.chance(0.5):
+        if self.chance(0.5) and columns % 8 == 0:
             layout = f"[{self.number(3 * rows - self.pick(0, 5))}, {columns}], [{columns}, 1], {[rows, columns]}"
             write = "atomic_add" if product.dtype in (float32, int32) and self.chance(0.3) else "store"
             store = f"tl.make_tensor_descriptor({place}, {layout}).{write}([{counter} * {rows}, 0], {product})"

@@ -9,8 +9,8 @@ CONSTANTS = ["0.0", "1.0", "-1.0", "0.5", "3.0", "0.375", "float('inf')", "float
 
 
 class Fractions(Statements):
-    def __init__(self, random, grid):
-        super().__init__(random, grid)
+    def __init__(self, random):
+        super().__init__(random)
         #: Whether the compiler may merge a product and a sum, so that a kernel with both has two right answers.
         self.fuses = self.chance(0.6)
 

@@ -9,6 +9,10 @@ from .oracle import INTEGERS, bfloat16, float16, float32, float64, int32, int64,
 from .program import INPUT_SIZE, Statement
 
 
+def divisors(number):
+    return [each for each in range(1, number + 1) if number % each == 0]
+
+
 class Statements(Expressions):
     """Each public method gives the statements of one random step, or none if it finds no operand."""
 
@@ -38,7 +42,9 @@ class Statements(Expressions):
 
     def launch_options(self):
         # `ptxas` takes minutes over hundreds of values in each thread.
-        num_warps = max(self.pick(1, 1, 2, 2, *[4] * 6, *[8] * 3, 16, 32), min(8, self.largest // 2048))
+        num_warps = max(
+            self.pick(1, 1, 2, 2, *[4] * 6, *[8] * 3, 16, 32), min(8, 1 << (self.largest // 4096).bit_length())
+        )
         return {"num_warps": num_warps, "num_stages": self.pick(1, 2, 2, 3, 3, 4, 5)}
 
     def steps(self, count):
@@ -105,21 +111,21 @@ class Statements(Expressions):
             order = tuple(self.random.sample(range(len(shape)), len(shape)))
             return self._define(f"tl.permute({text}, {order})", ([shape[dim] for dim in order], dtype))
         if kind == "reshape":
-            first = 1 << self.random.randrange(size.bit_length())
-            second = 1 << self.random.randrange((size // first).bit_length())
+            first = self.pick(*divisors(size))
+            second = self.pick(*divisors(size // first))
             result = self.pick((size,), (first, size // first), (first, second, size // first // second))
             return self._define(f"tl.reshape({text}, {result})", (result, dtype))
         if kind == "widen" and len(shape) < 4:
             axis = self.random.randint(0, len(shape))
             result = (
                 *shape[:axis],
-                1 << self.random.randrange((self.max_elements // size).bit_length() or 1),
+                self.size(1 << self.random.randrange((self.max_elements // size).bit_length() or 1)),
                 *shape[axis:],
             )
             return self._define(f"tl.broadcast_to(tl.expand_dims({text}, {axis}), {result})", (result, dtype))
         if kind == "join" and len(shape) < 4 and size < self.max_elements:
             return self._define(f"tl.join({text}, {self.value(shape, dtype)})", ((*shape, 2), dtype))
-        if kind == "split" and shape[-1] > 1:
+        if kind == "split" and shape[-1] % 2 == 0:
             half = (*shape[:-1], shape[-1] // 2)
             return self._define(f"tl.split(tl.reshape({text}, {(*half, 2)}))", (half, dtype), (half, dtype))
         if kind == "gather":
@@ -151,7 +157,7 @@ class Statements(Expressions):
         if shape[-1] <= 32 and math.prod(shape) <= 512 and self.chance(0.2):
             return self._define(f"tl.sort({text}, descending={reverse})", (shape, dtype))
         if len(shape) == 1 and self.chance(0.3):
-            bins = self.pick(1, 2, 16, 64, 256)
+            bins = self.size(1, 2, 16, 64, 256)
             return self._define(f"tl.histogram({self.value(shape, int32)} & {bins - 1}, {bins})", ((bins,), int32))
         return self._define(f"tl.cast(tl.cumsum({text}, {axis}, reverse={reverse}), {dtype})", (shape, dtype))
 

@@ -10,6 +10,7 @@ from fuzz import mutation, runner
 from fuzz.generator import generate
 from fuzz.program import Statement
 from fuzz.roles import Roles
+from fuzz.sizes import Sizes
 
 
 @pytest.mark.parametrize("seed", range(120))
@@ -17,6 +18,14 @@ def test_random_kernel(seed, all_checks, tmp_path):
     runner.choose_target(seed)
     program, expected = generate(seed)
     outcome = runner.check(program, expected, tmp_path, check_sass=seed % 5 == 0)
+    assert not isinstance(outcome, runner.Failure), runner.describe(program, outcome)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_kernel_with_tiles_of_any_size(seed, all_checks, tmp_path):
+    runner.choose_target(seed)
+    program, expected = generate(seed, Sizes)
+    outcome = runner.check(program, expected, tmp_path)
     assert not isinstance(outcome, runner.Failure), runner.describe(program, outcome)
 
 

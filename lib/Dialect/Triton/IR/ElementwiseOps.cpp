@@ -30,7 +30,7 @@ bool isCopy(Operation *op) {
 }
 
 OpFoldResult BitcastOp::fold(FoldAdaptor) {
-  if (hasHints(*this) && !matchPattern(getSrc(), m_Constant()))
+  if ((hasHints(*this) || (*this)->hasAttr(kWrapsAttr)) && !matchPattern(getSrc(), m_Constant()))
     return {};
   if (isCopy(*this))
     return getSrc();

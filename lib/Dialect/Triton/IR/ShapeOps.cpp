@@ -119,6 +119,18 @@ OpFoldResult TransOp::fold(FoldAdaptor adaptor) {
   return foldSplatConstant(adaptor.getSrc(), getType());
 }
 
+LogicalResult SliceOp::verify() {
+  Shape shape(getSrc().getType().getShape());
+  if (getAxis() >= std::min(shape.size(), getType().getShape().size()) || getStep() == 0)
+    return emitOpError("needs an axis in range, and a step that is not zero");
+  shape[getAxis()] = getType().getDimSize(getAxis());
+  return verifyResultShape(*this, shape);
+}
+
+OpFoldResult SliceOp::fold(FoldAdaptor adaptor) {
+  return foldSplatConstant(adaptor.getSrc(), getType());
+}
+
 static Shape joinedShape(Value src) {
   Shape shape(getShape(src.getType()));
   shape.push_back(2);

@@ -22,12 +22,14 @@ bool isTile(Type type) {
     return false;
   int64_t elements = 1;
   for (int64_t size : tensor.getShape()) {
-    if (size <= 0 || !llvm::isPowerOf2_64(size) || size > kMaxTileElements / elements)
+    if (size <= 0 || size > kMaxTileElements / elements)
       return false;
-    elements *= size;
+    elements *= padSize(size);
   }
   return true;
 }
+
+bool needsPadding(Type type) { return !llvm::all_of(getShape(type), llvm::isPowerOf2_64); }
 
 ArrayRef<int64_t> getShape(Type type) {
   auto tile = dyn_cast<RankedTensorType>(type);
@@ -80,8 +82,7 @@ LogicalResult TensorDescType::verify(function_ref<InFlightDiagnostic()> emitErro
                                      RankedTensorType blockType) {
   Type element = withoutSign(blockType).getElementType();
   if (!isTile(blockType) || !(isTritonInteger(element) || isTritonFloat(element)))
-    return emitError() << "a descriptor's block must be a power-of-two tile of numbers, not "
-                       << blockType;
+    return emitError() << "a descriptor's block must be a tile of numbers, not " << blockType;
   return success();
 }
 

@@ -31,9 +31,9 @@ LogicalResult checkType(Type type, Location loc) {
   if (!tensor || !isTritonScalar(tensor.getElementType()) || tensor.getEncoding())
     return emitUserError(loc) << type << " is not a type of TTIR";
   if (!isTile(tensor))
-    return emitUserError(loc) << type
-                              << " is no tile: its sizes must be powers of two, with at most "
-                              << kMaxTileElements << " elements in all";
+    return emitUserError(loc)
+           << type << " is no tile: with each size rounded up to a power of two, it may have "
+           << kMaxTileElements << " elements";
   return success();
 }
 

@@ -45,6 +45,7 @@ void expand(DotOp dot) {
   Value zero = builder.real(type, 0), sum = zero;
   auto addProduct = [&](size_t i, size_t j) {
     sum = builder.make<DotOp>(type, a[i], b[j], sum, InputPrecision::TF32);
+    sum.getDefiningOp()->setDiscardableAttrs(dot->getDiscardableAttrDictionary());
   };
   for (size_t order = a.size() - 1; order > 0; --order)
     for (size_t j = 0; j <= order; ++j)

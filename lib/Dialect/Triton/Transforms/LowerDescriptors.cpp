@@ -8,7 +8,6 @@
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/DialectConversion.h"
-#include "mlir/Transforms/Passes.h"
 
 namespace mlir::triton {
 
@@ -85,7 +84,7 @@ class Access {
 public:
   Access(TileBuilder &builder, const Fields &desc, ValueRange starts, RankedTensorType tile)
       : builder(builder), tile(tile) {
-    Type i32 = builder.getI32Type(), i64 = builder.getI64Type();
+    Type i64 = builder.getI64Type();
     // The scalar base alone changes from block to block.
     Value base = desc.base;
     Value offsets = builder.integer(tile.clone(i64), 0);
@@ -96,8 +95,7 @@ public:
       if (!isTile(start.getType())) {
         base = builder.make<AddPtrOp>(base, scale(start, stride));
         // The tile may leave out leading dimensions of the block.
-        int32_t extent = dim < 0 ? 1 : static_cast<int32_t>(tile.getDimSize(dim));
-        within = builder.make<MakeRangeOp>(RankedTensorType::get({extent}, i32), 0, extent);
+        within = builder.range(dim < 0 ? 1 : tile.getDimSize(dim));
         index = builder.make<arith::AddIOp>(builder.splatLike(start, within.getType()), within);
       }
       // Unsigned, so that a negative index is outside too.
@@ -262,9 +260,7 @@ struct LowerDescriptorsPass : impl::TritonLowerDescriptorsBase<LowerDescriptorsP
       return failure();
 
     OpPassManager cleanUp(ModuleOp::getOperationName());
-    cleanUp.addPass(createTritonSimplify());
-    cleanUp.addPass(createTritonLICM());
-    cleanUp.addPass(createCSEPass());
+    buildCleanUp(cleanUp);
     return runPipeline(cleanUp, module);
   }
 };

@@ -7,7 +7,9 @@
 #include "triton/Dialect/Triton/Transforms/Passes.h"
 
 #include "mlir/IR/Matchers.h"
+#include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Transforms/Passes.h"
 
 namespace mlir::triton {
 
@@ -204,8 +206,8 @@ RewritePatternSet getPatterns(ModuleOp module) {
     addReorderBroadcastPatterns(name, patterns);
   auto add = [&](auto... rewrites) { (patterns.add(rewrites), ...); };
   add(rearrangeSplat<BroadcastOp>, rearrangeSplat<ExpandDimsOp>, rearrangeSplat<ReshapeOp>,
-      rearrangeSplat<TransOp>, mergeBroadcasts, expandBeforeBroadcast, mergeReshapes,
-      mergeTranspositions, expandCat);
+      rearrangeSplat<TransOp>, rearrangeSplat<SliceOp>, mergeBroadcasts, expandBeforeBroadcast,
+      mergeReshapes, mergeTranspositions, expandCat);
   add(dropConstantLoadMask, dropTrueMask<StoreOp>, dropTrueMask<AtomicRMWOp>, dropMaskedOffStore,
       selectInLoad, mergeConstantOffsets);
   add(simplifyAssert, accumulateInDot<arith::AddFOp>, accumulateInDot<arith::AddIOp>,
@@ -247,4 +249,11 @@ struct SimplifyPass : impl::TritonSimplifyBase<SimplifyPass> {
 };
 
 } // namespace
+
+void buildCleanUp(OpPassManager &passes) {
+  passes.addPass(createTritonSimplify());
+  passes.addPass(createTritonLICM());
+  passes.addPass(createCSEPass());
+}
+
 } // namespace mlir::triton

@@ -8,6 +8,10 @@ static Value constant(TileBuilder &builder, Type type, TypedAttr element) {
                                                  : element);
 }
 
+Value TileBuilder::range(int64_t count) {
+  return make<MakeRangeOp>(RankedTensorType::get({count}, getI32Type()), 0, int32_t(count));
+}
+
 Value TileBuilder::integer(Type type, int64_t value) {
   return constant(*this, type, getIntegerAttr(getElementTypeOrSelf(type), value));
 }

@@ -20,6 +20,13 @@ public:
     return createOrFold<Op>(std::forward<Args>(args)...);
   }
 
+  template <typename Op>
+  Value with(Value left, int64_t right) {
+    return make<Op>(left, integer(left.getType(), right));
+  }
+
+  /// The `i32` values from zero.
+  Value range(int64_t count);
   Value integer(Type type, int64_t value);
   Value real(Type type, double value);
   /// The scalar `value` in the shape of `like`, which may be a scalar type too.

@@ -22,7 +22,8 @@ Type widen(Type type) {
 
 class Widening {
 public:
-  Widening(FuncOp function, ArrayRef<OpOperand *> uses);
+  Widening(FuncOp function, ArrayRef<OpOperand *> uses, WideningRules rules)
+      : function(function), rules(rules), differing(findWrapping(function, uses, rules)) {}
   void rewrite();
 
   DenseMap<Value, Value> twins;
@@ -30,46 +31,14 @@ public:
 private:
   Value twinOrExtended(Value value, Operation *user);
   void addTwin(Operation *op);
+  void widenCounter(scf::ForOp loop);
   void addVariables(Operation *op, SmallVectorImpl<std::pair<Operation *, unsigned>> &inputs);
 
   FuncOp function;
+  WideningRules rules;
   /// The values that may differ from their twins.
   DenseSet<Value> differing;
 };
-
-Widening::Widening(FuncOp function, ArrayRef<OpOperand *> uses) : function(function) {
-  DenseMap<Value, Join> joins;
-  function.walk([&](Operation *op) {
-    for (const Join &join : getJoins(op))
-      for (Value output : join.outputs)
-        joins[output] = join;
-  });
-
-  // Backwards to all that the uses are computed from, and then forwards from what can wrap.
-  llvm::SetVector<Value> reached, wrapping;
-  DenseMap<Value, SmallVector<Value, 2>> feeds;
-  for (OpOperand *use : uses)
-    reached.insert(use->get());
-  for (size_t next = 0; next < reached.size(); ++next) {
-    Value value = reached[next];
-    SmallVector<Value> sources;
-    if (auto join = joins.find(value); join != joins.end()) {
-      for (OpOperand *input : join->second.inputs)
-        sources.push_back(input->get());
-    } else if (Operation *op = value.getDefiningOp()) {
-      sources = getWidenedOperands(op);
-      if (isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op) && isNarrow(value))
-        wrapping.insert(value);
-    }
-    for (Value source : sources) {
-      feeds[source].push_back(value);
-      reached.insert(source);
-    }
-  }
-  for (size_t next = 0; next < wrapping.size(); ++next)
-    wrapping.insert_range(feeds.lookup(wrapping[next]));
-  differing.insert_range(wrapping);
-}
 
 Value Widening::twinOrExtended(Value value, Operation *user) {
   if (Value twin = twins.lookup(value))
@@ -80,7 +49,7 @@ Value Widening::twinOrExtended(Value value, Operation *user) {
 
 void Widening::addTwin(Operation *op) {
   Value result = op->getResult(0);
-  SmallVector<Value> widened = getWidenedOperands(op);
+  SmallVector<Value> widened = rules.through(op);
   auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
     return llvm::is_contained(widened, operand) ? twinOrExtended(operand, op) : operand;
   });
@@ -91,8 +60,23 @@ void Widening::addTwin(Operation *op) {
   Operation *twin = OpBuilder(op).clone(*op);
   twin->setOperands(operands);
   twin->getResult(0).setType(widen(result.getType()));
-  twin->setDiscardableAttrs(ArrayRef<NamedAttribute>());
+  if (!rules.replaces)
+    twin->setDiscardableAttrs(ArrayRef<NamedAttribute>());
   twins[result] = twin->getResult(0);
+}
+
+void Widening::widenCounter(scf::ForOp loop) {
+  for (OpOperand &bound : loop->getOpOperands().take_front(loop.getNumControlOperands()))
+    bound.set(twinOrExtended(bound.get(), loop));
+  Value counter = loop.getInductionVar();
+  Type type = counter.getType();
+  if (!isNarrow(counter))
+    return;
+  counter.setType(widen(type));
+  TileBuilder builder(&loop.getBody()->front());
+  auto narrow = arith::TruncIOp::create(builder, type, counter);
+  counter.replaceAllUsesExcept(narrow, narrow);
+  twins[narrow] = counter;
 }
 
 /// Gives the loop or branch a twin of each variable that needs one. `inputs` gets the operands
@@ -142,6 +126,8 @@ void Widening::rewrite() {
   function.walk<WalkOrder::PreOrder>([&](Operation *op) { ops.push_back(op); });
   SmallVector<std::pair<Operation *, unsigned>> inputs;
   for (Operation *op : ops) {
+    if (auto loop = dyn_cast<scf::ForOp>(op); loop && differing.contains(loop.getInductionVar()))
+      widenCounter(loop);
     if (isa<scf::ForOp, scf::WhileOp, scf::IfOp>(op)) {
       SmallVector<std::pair<Operation *, unsigned>> own;
       addVariables(op, own);
@@ -160,15 +146,51 @@ void Widening::rewrite() {
 SmallVector<Value> getWidenedOperands(Operation *op) {
   if (op->getNumResults() != 1 || !isOffsetOrPointer(op->getResult(0)) ||
       !(isa<AddPtrOp, arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::SelectOp, arith::ExtSIOp,
-            SplatOp, BroadcastOp, ExpandDimsOp, ReshapeOp, TransOp>(op) ||
+            SplatOp, BroadcastOp, ExpandDimsOp, ReshapeOp, TransOp, SliceOp>(op) ||
         isCopy(op) ||
         (isa<BitcastOp>(op) && isa<PointerType>(getElementTypeOrSelf(op->getResult(0))))))
     return {};
   return llvm::filter_to_vector(op->getOperands(), isOffsetOrPointer);
 }
 
-SmallVector<Value> widenOffsets(FuncOp function, ArrayRef<OpOperand *> uses) {
-  Widening widening(function, uses);
+DenseSet<Value> findWrapping(FuncOp function, ArrayRef<OpOperand *> uses, WideningRules rules) {
+  DenseMap<Value, Join> joins;
+  function.walk([&](Operation *op) {
+    for (const Join &join : getJoins(op))
+      for (Value output : join.outputs)
+        joins[output] = join;
+  });
+
+  // Backwards to all that the uses are computed from, and then forwards from what can wrap.
+  llvm::SetVector<Value> reached, wrapping;
+  DenseMap<Value, SmallVector<Value, 2>> feeds;
+  for (OpOperand *use : uses)
+    reached.insert(use->get());
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Value value = reached[next];
+    SmallVector<Value> sources;
+    if (auto join = joins.find(value); join != joins.end()) {
+      for (OpOperand *input : join->second.inputs)
+        sources.push_back(input->get());
+    } else if (Operation *op = value.getDefiningOp()) {
+      sources = rules.through(op);
+      if (isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op) && isNarrow(value))
+        wrapping.insert(value);
+    } else if (scf::ForOp loop = scf::getForInductionVarOwner(value); loop && rules.replaces) {
+      sources = loop->getOperands().take_front(loop.getNumControlOperands());
+    }
+    for (Value source : sources) {
+      feeds[source].push_back(value);
+      reached.insert(source);
+    }
+  }
+  for (size_t next = 0; next < wrapping.size(); ++next)
+    wrapping.insert_range(feeds.lookup(wrapping[next]));
+  return {wrapping.begin(), wrapping.end()};
+}
+
+SmallVector<Value> widenOffsets(FuncOp function, ArrayRef<OpOperand *> uses, WideningRules rules) {
+  Widening widening(function, uses, rules);
   widening.rewrite();
   return llvm::map_to_vector(uses,
                              [&](OpOperand *use) { return widening.twins.lookup(use->get()); });

@@ -73,6 +73,7 @@ constexpr Mark kMarks[] = {
     {kOffsetAttr, kCount, anywhere},
 
     {kUnitAttr, {"a #ttg.unit", is<DotUnitAttr>}, on<DotOp>},
+    {kExtentsAttr, {"an array of i64", is<DenseI64ArrayAttr>}, on<DotOp, WarpgroupDotOp, PrintOp>},
     {kChainedAttr, kFlag, on<DotOp>},
     {kPairedColumnsAttr, kFlag, on<DotOp>},
     {kTakesTurnAttr, kFlag, on<WarpgroupDotOp>},

@@ -17,7 +17,7 @@ LogicalResult verifyTransfer(Operation *op, Type tile, TypedValue<ViewType> view
 
 LogicalResult verifyBlock(Operation *op, TensorMapType map, size_t indices, Type tile) {
   RankedTensorType block = map.getBlock();
-  if (!isTile(tile) || std::cmp_not_equal(indices, block.getRank()) ||
+  if (!isTile(tile) || needsPadding(tile) || std::cmp_not_equal(indices, block.getRank()) ||
       !block.getElementType().isIntOrFloat() ||
       getElementBitWidth(tile) != block.getElementTypeBitWidth() ||
       cast<ShapedType>(tile).getNumElements() != block.getNumElements())
@@ -41,7 +41,7 @@ LogicalResult ConvertLayoutOp::verify() {
 
 LogicalResult AllocOp::verify() {
   RankedTensorType tile = getType().getTile();
-  if (!isTile(tile) || getType().getSlots() == 0)
+  if (!isTile(tile) || needsPadding(tile) || getType().getSlots() == 0)
     return emitOpError("must hold at least one tile");
   if (!llvm::all_of(getResult().getUsers(),
                     llvm::IsaPred<ViewOp, AsyncWaitOp, SignalInitOp, SignalDropOp, SignalReleaseOp,
@@ -74,7 +74,7 @@ LogicalResult ViewOp::verify() {
     return emitOpError("takes its buffer straight from a ttg.alloc");
   RankedTensorType whole = getBuffer().getType().getTile();
   RankedTensorType part = getType().getTile();
-  if (!isTile(part) || part.getElementType() != whole.getElementType())
+  if (!isTile(part) || needsPadding(part) || part.getElementType() != whole.getElementType())
     return emitOpError("must be a tile of the buffer's element type");
   BitMatrix map = getMap();
   Bits seen = unionOf(map.getColumns());

@@ -72,9 +72,8 @@ bool isIndexArithmetic(Operation *op) {
 
 std::optional<GlobalAccess> GlobalAccess::of(Operation *op) {
   return llvm::TypeSwitch<Operation *, std::optional<GlobalAccess>>(op)
-      .Case<LoadOp, StoreOp, AtomicRMWOp, AsyncCopyOp>(
+      .Case<LoadOp, StoreOp, AtomicRMWOp, AtomicCASOp, AsyncCopyOp>(
           [](auto access) { return GlobalAccess{access.getPtr(), access.getMask()}; })
-      .Case([](AtomicCASOp swap) { return GlobalAccess{swap.getPtr(), {}}; })
       .Default(std::nullopt);
 }
 

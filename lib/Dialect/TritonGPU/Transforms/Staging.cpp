@@ -102,6 +102,8 @@ WarpgroupDotOp convertToWarpgroupDot(DotOp dot) {
   Value b = getFactor(dot, 1);
   OpBuilder builder(dot);
   auto converted = WarpgroupDotOp::create(builder, dot.getLoc(), a, b, dot.getC(), Value());
+  if (Attribute extents = dot->getAttr(kExtentsAttr))
+    converted->setAttr(kExtentsAttr, extents);
   llvm::SmallSetVector<Operation *, 2> sources;
   sources.insert_range(ArrayRef{dot.getA().getDefiningOp(), dot.getB().getDefiningOp()});
   dot.replaceAllUsesWith(converted.getResult());

@@ -32,6 +32,11 @@ constexpr llvm::StringLiteral kHintAttrs[] = {kDivisibilityAttr, kContiguityAttr
 /// On a descriptor parameter: whether it pads with NaN, where that is known.
 constexpr llvm::StringLiteral kPaddingNanAttr = "tt.padding_nan";
 
+/// On a parameter: it reaches beyond 2^31 elements, so the kernel's offsets are to have 64 bits.
+constexpr llvm::StringLiteral kWideOffsetsAttr = "tt.wide_offsets";
+/// On a copy in such a kernel: its operand keeps its 32 bits, as the program has converted it.
+constexpr llvm::StringLiteral kWrapsAttr = "tt.wraps";
+
 // Options of a loop.
 constexpr llvm::StringLiteral kLoopStagesAttr = "tt.num_stages";
 constexpr llvm::StringLiteral kLoopFlattenAttr = "tt.flatten";
@@ -69,8 +74,11 @@ bool isTritonInteger(Type type);
 bool isTritonFloat(Type type);
 /// An integer, a float or a pointer.
 bool isTritonScalar(Type type);
-/// A tensor of rank 1 or more whose dimensions are powers of two, within `kMaxTileElements`.
+/// A tensor of rank 1 or more that is within `kMaxTileElements` once it is padded.
 bool isTile(Type type);
+/// After `triton-pad-tiles`, every size is a power of two.
+inline int64_t padSize(int64_t size) { return int64_t(llvm::PowerOf2Ceil(size)); }
+bool needsPadding(Type type);
 
 /// The shape of a tile; empty for a scalar.
 ArrayRef<int64_t> getShape(Type type);

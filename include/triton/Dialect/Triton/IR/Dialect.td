@@ -13,8 +13,8 @@ def Triton_Dialect : Dialect {
   let cppNamespace = "::mlir::triton";
   let summary = "TTIR: programs on tiles";
   let description = [{
-    A kernel as one program that works on scalars and on tiles, which are tensors with a static,
-    power-of-two shape. Arithmetic comes from `arith` and `math`, and control flow from `scf`.
+    A kernel as one program that works on scalars and on tiles, which are tensors with a static
+    shape. Arithmetic comes from `arith` and `math`, and control flow from `scf`.
     The text form is upstream Triton's.
 
     The back end reuses these ops on tensors whose encoding is a layout, so the verifiers compare

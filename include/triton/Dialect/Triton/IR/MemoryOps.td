@@ -81,7 +81,7 @@ def TT_AtomicRMWOp : TT_Op<"atomic_rmw", [
 }
 
 def TT_AtomicCASOp : TT_Op<"atomic_cas", [
-    TT_Pointee<"cmp">, TT_Pointee<"val">, TT_Pointee<"result">]> {
+    TT_Pointee<"cmp">, TT_Pointee<"val">, TT_Pointee<"result">, TT_MaskMatchesPointer]> {
   let summary = "Compares and swaps atomically, and gives the old value";
   let description = [{
     Writes `val` where memory holds the bits of `cmp`. It orders accesses as `tt.atomic_rmw` does.
@@ -91,10 +91,11 @@ def TT_AtomicCASOp : TT_Op<"atomic_cas", [
     ```
   }];
   let arguments = (ins updatedPointer:$ptr, TT_NumberLike:$cmp, TT_NumberLike:$val,
-                       TT_MemSemantic:$sem, TT_MemSyncScope:$scope);
+                       Optional<TT_BoolLike>:$mask, TT_MemSemantic:$sem, TT_MemSyncScope:$scope);
   let results = (outs TT_NumberLike:$result);
   let assemblyFormat = [{
-    $sem `,` $scope `,` $ptr `,` $cmp `,` $val attr-dict `:` functional-type(operands, $result)
+    $sem `,` $scope `,` $ptr `,` $cmp `,` $val (`,` $mask^)? attr-dict
+    `:` functional-type(operands, $result)
   }];
   let hasVerifier = 1;
 }

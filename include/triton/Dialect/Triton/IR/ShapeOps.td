@@ -105,6 +105,22 @@ def TT_TransOp : TT_ShapeOp<"trans"> {
   let hasVerifier = 1;
 }
 
+def TT_SliceOp : TT_ShapeOp<"slice"> {
+  let summary = "Picks evenly spaced elements along one axis";
+  let description = [{
+    Position `i` of the result is position `start + i * step` of the source, and holds anything if
+    the source has no such position.
+
+    ```mlir
+    %odd = tt.slice %t {axis = 0 : i32, start = 1 : i32, step = 2 : i32}
+        : tensor<96xf32> -> tensor<48xf32>
+    ```
+  }];
+  let arguments = (ins TT_Tile:$src, I32Attr:$axis, I32Attr:$start, I32Attr:$step);
+  let hasFolder = 1;
+  let hasVerifier = 1;
+}
+
 class TT_PairOp<string mnemonic>
     : TT_ShapeOp<mnemonic, [TT_Derived<"the operands have one type", "lhs", "rhs">]> {
   let arguments = (ins TT_Tile:$lhs, TT_Tile:$rhs);

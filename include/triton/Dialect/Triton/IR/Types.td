@@ -48,10 +48,10 @@ def TT_TensorDescType : TypeDef<Triton_Dialect, "TensorDesc"> {
 class TT_TileOf<Type element> : Type<
     And<[CPred<"::mlir::triton::isTile($_self)">,
          SubstLeaves<"$_self", "::mlir::getElementTypeOrSelf($_self)", element.predicate>]>,
-    "power-of-two tile of " # element.summary, "::mlir::RankedTensorType">;
+    "tile of " # element.summary, "::mlir::RankedTensorType">;
 class TT_ScalarOrTileOf<Type element> : Type<
     Or<[element.predicate, TT_TileOf<element>.predicate]>,
-    element.summary # ", or a power-of-two tile of it">;
+    element.summary # ", or a tile of it">;
 
 def TT_Int : Type<CPred<"::mlir::triton::isTritonInteger($_self)">, "integer">;
 def TT_Float : Type<CPred<"::mlir::triton::isTritonFloat($_self)">, "floating-point">;

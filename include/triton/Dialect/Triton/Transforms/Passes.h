@@ -21,4 +21,7 @@ constexpr llvm::StringLiteral kInTensorMapAttr = "tt.in_tensor_map";
 #define GEN_PASS_REGISTRATION
 #include "triton/Dialect/Triton/Transforms/Passes.h.inc"
 
+/// Simplifies, hoists out of loops and merges equal ops.
+void buildCleanUp(OpPassManager &passes);
+
 } // namespace mlir::triton

@@ -23,6 +23,23 @@ def TritonCheckKernel : Pass<"triton-check-kernel", "ModuleOp"> {
   }];
 }
 
+def TritonWidenOffsets : Pass<"triton-widen-offsets", "ModuleOp"> {
+  let summary = "Compute offsets in 64 bits, if an argument has `tt.wide_offsets`";
+  let description = [{
+    Goes back from each use of a pointer through sums, differences, products, selects, minima,
+    maxima and the variables and counters of loops. It stops at any other op, and at a copy with
+    `tt.wraps`. Signed comparisons, quotients and remainders of such offsets are widened too.
+
+    ```mlir
+    %i = arith.muli %row, %stride : i32
+    tt.load addptr(%x, %i), cmpi(slt, %i, %n)
+    // becomes
+    %i = arith.muli extsi(%row), extsi(%stride) : i64
+    tt.load addptr(%x, %i), cmpi(slt, %i, extsi(%n))
+    ```
+  }];
+}
+
 def TritonCheckOffsets : Pass<"triton-check-offsets", "ModuleOp"> {
   let summary = "Assert that no offset of an access with `tt.check_offsets` has wrapped";
   let description = [{
@@ -102,6 +119,21 @@ def TritonLICM : Pass<"triton-licm", "ModuleOp"> {
     %runs = arith.cmpi slt, %lb, %ub : i32
     %x = tt.load %p, %runs : !tt.ptr<f32>
     scf.for %i = %lb to %ub step %s { ... }
+    ```
+  }];
+}
+
+def TritonPadTiles : Pass<"triton-pad-tiles", "ModuleOp"> {
+  let summary = "Round every size up to a power of two, and expand slices";
+  let description = [{
+    Padding holds anything. Accesses and asserts get masks, reductions an identity or a flag for
+    each value, and dots zeros along their depth. Slices, and reshapes that move the padding, become
+    splits and joins where their blocks can lie in registers, and else gathers.
+
+    ```mlir
+    tt.load %p : tensor<96x!tt.ptr<f32>>
+    // becomes
+    tt.load %p, (range(128) < 96) : tensor<128x!tt.ptr<f32>>
     ```
   }];
 }

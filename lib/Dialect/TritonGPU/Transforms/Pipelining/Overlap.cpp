@@ -61,6 +61,7 @@ std::array<WarpgroupDotOp, 2> deferDot(ImplicitLocOpBuilder &builder, scf::ForOp
     auto product =
         WarpgroupDotOp::create(builder, dot.getLoc(), read(factor),
                                viewIn(builder, dot.getB(), read(slot)), read(sum), read(isDue));
+    product->setDiscardableAttrs(dot->getDiscardableAttrDictionary());
     read(sum).replaceAllUsesExcept(product, product);
     return product;
   };

@@ -59,7 +59,8 @@ bool suitsTensorMap(Descriptor descriptor) {
   Type element = block.getElementType();
   // The hardware has no NaN to pad 8-bit floats with.
   bool mayNeedNan = element.isFloat(8) && mayPadWithNan(descriptor);
-  if (block.getRank() > kMostDimensions || mayNeedNan || descriptor.use_empty() ||
+  if (block.getRank() > kMostDimensions || mayNeedNan || needsPadding(block) ||
+      descriptor.use_empty() ||
       block.getShape().back() * getElementBytes(descriptor.getType().getSignlessBlockType()) <
           kShortestRowBytes ||
       mayComeWithAnotherSwizzle(descriptor))
