@@ -40,20 +40,27 @@ Samples sample(const sim::Tracer &tracer, const sim::Launch &launch, sim::Host &
   std::vector<double> works;
   std::set<uint64_t> taken;
   uint64_t steps = 0;
-  for (uint64_t index = 0; index < std::min(programs, mostSamples); ++index) {
-    bool areAlike = !works.empty() && std::ranges::max(works) < 1.05 * std::ranges::min(works);
-    if (index >= fewestSamples && steps > (areAlike ? 0 : samplingBudget))
-      break;
-    // Multiples of the golden ratio fall evenly along each axis of the grid.
-    uint64_t program =
-        static_cast<uint64_t>(std::fmod(static_cast<double>(index) * std::numbers::phi, 1) *
-                              static_cast<double>(programs));
-    while (!taken.insert(program).second)
-      program = (program + 1) % programs;
+  auto take = [&](uint64_t program) {
+    if (!taken.insert(program).second)
+      return;
     traces.push_back(tracer.trace(launch, host, program));
     works.push_back(traces.back().instructions);
     steps += traces.back().steps;
-  }
+  };
+  // Multiples of the golden ratio fall evenly along the grid.
+  auto spread = [&](uint64_t index) {
+    return static_cast<uint64_t>(std::fmod(static_cast<double>(index) * std::numbers::phi, 1) *
+                                 static_cast<double>(programs));
+  };
+  for (uint64_t index = 0; index < fewestSamples; ++index)
+    take(spread(index));
+  // With each program's mirror image, the mean is right for work that grows along any axis.
+  if (std::ranges::max(works) >= 1.05 * std::ranges::min(works))
+    for (uint64_t index = 0;
+         index < mostSamples / 2 && (index < fewestSamples || steps <= samplingBudget); ++index) {
+      take(spread(index));
+      take(programs - 1 - spread(index));
+    }
   std::ranges::sort(traces, {}, &sim::ProgramTrace::instructions);
   double total = std::accumulate(works.begin(), works.end(), 0.0);
   auto typical = traces.begin();

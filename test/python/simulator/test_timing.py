@@ -122,6 +122,12 @@ def test_programs_that_differ_are_averaged_and_nothing_is_written():
     assert estimate.dram_bytes < 2 * x.nbytes
 
 
+@pytest.mark.parametrize("heads, length", [(64, 4096), (5, 8192), (128, 1024)])
+def test_work_that_grows_along_one_axis_of_the_grid(heads, length):
+    estimate = predict(cases.attention(Unfilled(), heads, length, 128))
+    assert estimate.tensor_operations == pytest.approx(heads * 2 * length * (length + 128) * 128, rel=0.1)
+
+
 @triton.jit
 def dependent(flags, HOW: tl.constexpr):
     if HOW == "waits":
