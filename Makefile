@@ -27,14 +27,14 @@ define apt_install
 	fi
 endef
 
-.PHONY: demo test lint quick-lint format build benchmark predictions wheel wheels gpu-check system-packages clean
+.PHONY: demo test lint quick-lint format build benchmark corpus predictions wheel wheels gpu-check system-packages clean
 .NOTPARALLEL:
 
 demo: build  ## Run a softmax and a matmul against NumPy
 	$(BIN)/python examples/demo.py
 
 # The tests find a second toolkit there, and so cover the newest `ptxas` and that of CUDA 12.
-test benchmark: export CUDA_PATH := $(CURDIR)/build/newest-cuda/nvidia/cu13
+test benchmark corpus: export CUDA_PATH := $(CURDIR)/build/newest-cuda/nvidia/cu13
 test: build $(VENV)/.test build/upstream/.installed build/newest-cuda/.installed  ## Run the C++, IR and Python tests
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure
@@ -63,6 +63,9 @@ build: $(VENV)/.installed  ## Bring the editable install in .venv up to date
 
 benchmark: build $(VENV)/.test build/newest-upstream/.installed build/newest-cuda/.installed  ## Measure beside upstream Triton; ARGS=--help lists the choices
 	$(BIN)/python benchmarks/run.py --upstream-path build/newest-upstream $(ARGS)
+
+corpus: build $(VENV)/.test build/newest-upstream/.installed build/newest-cuda/.installed  ## Compare with upstream on the launches in CORPUS
+	$(BIN)/python benchmarks/compare_corpus.py $(CORPUS) --upstream-path build/newest-upstream $(ARGS)
 
 predictions: build $(VENV)/.test build/timed-upstream/.installed  ## Judge predicted times; DATA names the measured ones
 	$(BIN)/python benchmarks/predictions.py $(DATA) --triton build/timed-upstream $(ARGS)

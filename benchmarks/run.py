@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import feature_table
 import gpu_table
 import host_table
 import kernel_table
@@ -23,7 +24,19 @@ from triton.backends.nvidia.driver import CudaDriver
 from workloads import cases, gpu_cases, inductor_graphs
 from workloads.case import Case, Tensors
 
-PARTS = ("gpu", "kernels", "inductor", "predicted", "start-up", "launch", "simulator", "checks", "scaling")
+PARTS = (
+    "gpu",
+    "kernels",
+    "inductor",
+    "predicted",
+    "schedules",
+    "sizes",
+    "start-up",
+    "launch",
+    "simulator",
+    "checks",
+    "scaling",
+)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -94,6 +107,10 @@ def main() -> None:
     for capability in arguments.arch if "predicted" in arguments.only else ():
         chosen = choose(large, arguments.kernels)
         predicted_table.measure_predicted_times(summary, ours, upstream, chosen, capability, output)
+    if "schedules" in arguments.only and 90 in arguments.arch:
+        feature_table.measure_schedules(summary, upstream, output)
+    for capability in arguments.arch if "sizes" in arguments.only else ():
+        feature_table.measure_sizes(summary, upstream, capability, output)
     if "start-up" in arguments.only:
         host_table.measure_start_up(summary, ours, upstream)
     if "launch" in arguments.only:

@@ -5,6 +5,14 @@ import triton.language as tl
 
 
 @triton.jit
+def row_softmax(x, out, COLS: tl.constexpr):
+    start, col = tl.program_id(0) * COLS, tl.arange(0, COLS)
+    v = tl.load(x + start + col)
+    e = tl.exp(v - tl.max(v, 0))
+    tl.store(out + start + col, e / tl.sum(e, 0))
+
+
+@triton.jit
 def rope(x, cos, sin, out, length, HEADS: tl.constexpr, D: tl.constexpr):
     """Rotates the two halves of every head of one token."""
     token = tl.program_id(0)
