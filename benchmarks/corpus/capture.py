@@ -27,7 +27,10 @@ MOST_SPECIALISATIONS = 3
 
 class SkippedProducts(TorchDispatchMode):
     def __torch_dispatch__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
-        if func.overloadpacket in (torch.ops.aten.mm, torch.ops.aten.addmm, torch.ops.aten.bmm) and not kwargs:
+        is_product = func.overloadpacket in (torch.ops.aten.mm, torch.ops.aten.addmm, torch.ops.aten.bmm)
+        if is_product and "out" in (kwargs or {}):
+            return kwargs["out"]
+        if is_product and not kwargs:
             left, right = [arg for arg in args if torch.is_tensor(arg)][-2:]
             return left.new_empty(*left.shape[:-1], right.shape[-1])
         return func(*args, **(kwargs or {}))

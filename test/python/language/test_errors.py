@@ -212,7 +212,7 @@ def test_files_as_people_save_them(tmp_path, newline, indent):
     module.Kernels.kernel[(1,)](out, 4)
     same(out, [10, 11, 12, 13])
     with pytest.raises(CompilationError) as caught:
-        module.Kernels.kernel[(1,)](out, 3)
+        module.Kernels.kernel[(1,)](out, 0)
     assert str(caught.value).splitlines()[:-1] == [
         f"{path}:15:{2 * len(indent) + 33}, in kernel",
         "    tl.store(out + tl.arange(0, 4), helper(10, size))",

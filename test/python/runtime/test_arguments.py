@@ -222,7 +222,7 @@ def test_host_descriptors(arch, monkeypatch):
         (lambda x: TensorDescriptor.from_tensor(x.T, [8, 8]), "contiguous"),
         (lambda x: TensorDescriptor.from_tensor(x[:, 1:], [8, 8]), "aligned"),
         (lambda x: TensorDescriptor(x, [8, 8], [9, 1], [8, 8]), "multiples of 16"),
-        (lambda x: TensorDescriptor.from_tensor(x, [8, 12]), "powers of 2"),
+        (lambda x: TensorDescriptor.from_tensor(x, [0, 16]), "must be positive"),
         (lambda x: TensorDescriptor.from_tensor(x, [8]), "2 items"),
         (lambda x: TensorDescriptor.from_tensor(x.int(), [8, 8], "nan"), "NaN"),
     ],

@@ -83,7 +83,7 @@ def test_configs_that_do_not_fit_are_left_out(device):
 
 def test_mistakes_are_not_hidden(device):
     with pytest.raises(triton.CompilationError):
-        launch(tuned(blocks(128, 100)), *operands(device=device))
+        launch(tuned(blocks(128, -4)), *operands(device=device))
     with pytest.raises(ValueError, match="chooses BLOCK"):
         tuned(blocks(128, 256))[(1,)](*operands(device=device), 8, BLOCK=64)
     with pytest.raises(AutotunerError, match="no configuration"):

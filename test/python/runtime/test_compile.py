@@ -189,7 +189,7 @@ def test_failed_compile_leaves_no_process_or_file():
     children = Path(f"/proc/self/task/{os.getpid()}/children")
     before = children.exists() and children.read_text()
     with pytest.raises(triton.CompilationError):
-        triton.compile(source(block=48), A100)
+        triton.compile(source(block=0), A100)
     assert (os.listdir("/proc/self/fd"), children.exists() and children.read_text()) == (descriptors, before)
 
 
