@@ -82,7 +82,10 @@ def apply(symbol: str, x: Operand, y: Operand, element: dtype) -> tensor:
             return convert(apply(symbol, x, y, float32), element)
     elif type(y) is Constant:
         if type(x) is Constant and _is_defined(symbol, y):
-            return Constant(wrapped(fold(x.value, y.value), element), x.type)
+            exact = fold(x.value, y.value)
+            # One that wraps may yet be widened.
+            if (value := wrapped(exact, element)) == exact or not current().widens_offsets:
+                return Constant(value, x.type)
         if y.value == _RIGHT_IDENTITY.get(symbol):
             return x
         if element is int1 and symbol in ("&", "|"):

@@ -51,7 +51,7 @@ def _pick(x: tensor, axis: int, index: object) -> tensor:
     elif -count <= operator.index(index) < count:
         picked = window(x, axis, operator.index(index) % count, 1)
     else:
-        raise IndexError(f"index {index} is out of range for axis {axis} of a {x}")
+        raise IndexError(f"index {index} is out of range for axis {axis}, which has {count} elements")
     return reshaped(picked, _resized(x.dims, axis))
 
 
@@ -59,6 +59,8 @@ def _pick(x: tensor, axis: int, index: object) -> tensor:
 def __getitem__(self: tensor, slices: object) -> tensor:
     slices = unwrap(slices)
     indices, x = list(slices) if isinstance(slices, tuple) else [slices], self
+    if sum(index is Ellipsis for index in indices) > 1:
+        raise IndexError("an index can have only one `...`")
     axis = 0
     for index in indices:
         is_slice = isinstance(index, (slice, Slice))

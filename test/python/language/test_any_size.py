@@ -154,3 +154,11 @@ def test_a_slice_of_registers_moves_no_data(simulator):
     kernel = kernel_of("x, out", body)
     assert counted(kernel, (1,), x, out).shared_wavefronts == 0 and "shfl" not in kernel[(1,)](x, out).asm["ptx"]
     same(out, x[:, :64] * x[:, 64:] + x[:, :64])
+
+
+def test_stores_of_two_shapes_keep_their_order_when_padded_to_one():
+    body = "i, j = tl.arange(0, 1536), tl.arange(0, 1298); tl.store(x + 1535 - i, i); tl.store(x + 1 + j, -j)"
+    kernel_of("x", body)[(1,)](x := blank(1536))
+    wanted = torch.arange(1535, -1, -1)
+    wanted[1:1299] = -torch.arange(1298)
+    same(x, wanted)

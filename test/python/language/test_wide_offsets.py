@@ -91,3 +91,12 @@ def test_only_a_tensor_that_reaches_so_far_gets_the_variant(simulator):
         small, largest, wide, strided = (copy_rows[(1,)](view, out, 0, WIDTH, WIDTH, WIDTH) for view in views)
         assert small is largest and wide is strided and small.asm["ptx"] != wide.asm["ptx"]
     assert copy_rows[(1,)](huge[:1], out, 0, WIDTH, WIDTH, WIDTH, wide_offsets=True).asm["ptx"] == wide.asm["ptx"]
+
+
+@pytest.mark.parametrize(
+    "offset", ["(row * 2048 + 2 * i) // 2", "(row * 1024 + i) // n * n + (row * 1024 + i) % n", "known * 1024 + i"]
+)
+def test_quotients_remainders_and_known_values(huge, offset):
+    body = f"i = tl.arange(0, 64); known = {ROWS - 1}; tl.store(out + i, tl.load(x + ({offset})))"
+    kernel_of("x, out, row, n", body)[(1,)](huge, out := blank(64, torch.int8), ROWS - 1, 1000)
+    same(out, huge[-1, :64].cpu())

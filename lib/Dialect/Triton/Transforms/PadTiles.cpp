@@ -126,6 +126,9 @@ LogicalResult Padder::adapt(Operation *op, ArrayRef<Extents> shapes) {
         access.getMaskMutable().assign(mask ? builder.make<arith::AndIOp>(mask, inside) : inside);
         if (isa<LoadOp>(op))
           loads[op] = shapes[0];
+        // Stores that differ in shape keep their order, even if they are padded to one.
+        if (isa<StoreOp>(op))
+          op->setAttr(kExtentsAttr, builder.getDenseI64ArrayAttr(shapes[0]));
       })
       .Case<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp, arith::CeilDivSIOp,
             arith::CeilDivUIOp, arith::FloorDivSIOp>([&](auto division) {

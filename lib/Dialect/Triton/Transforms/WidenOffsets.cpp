@@ -24,13 +24,13 @@ bool isSigned(arith::CmpIOp test) {
 }
 
 void widen(FuncOp function) {
-  // A quotient or a remainder is widened only if it is that of an offset, as a hash is not.
-  DenseSet<Operation *> divisions;
+  // A remainder is widened only if it is that of an offset, as a hash is not.
+  DenseSet<Operation *> remainders;
   auto through = [&](Operation *op) -> SmallVector<Value> {
     if (op->hasAttr(kWrapsAttr))
       return {};
-    if (divisions.contains(op) || (isa<arith::MinSIOp, arith::MaxSIOp>(op) &&
-                                   getElementBitWidth(op->getResult(0).getType()) >= 32))
+    if (remainders.contains(op) || (isa<arith::MinSIOp, arith::MaxSIOp, arith::DivSIOp>(op) &&
+                                    getElementBitWidth(op->getResult(0).getType()) >= 32))
       return op->getOperands();
     return getWidenedOperands(op);
   };
@@ -46,8 +46,8 @@ void widen(FuncOp function) {
   DenseSet<Value> offsets = findWrapping(function, uses, rules);
   auto isOffset = [&](Value value) { return offsets.contains(value); };
   function.walk([&](Operation *op) {
-    if (isa<arith::DivSIOp, arith::RemSIOp>(op) && isOffset(op->getOperand(0)))
-      divisions.insert(op);
+    if (isa<arith::RemSIOp>(op) && isOffset(op->getOperand(0)))
+      remainders.insert(op);
     if (auto test = dyn_cast<arith::CmpIOp>(op)) {
       if (isSigned(test) && llvm::any_of(op->getOperands(), isOffset))
         uses.append({&test.getLhsMutable(), &test.getRhsMutable()});

@@ -73,7 +73,9 @@ constexpr Mark kMarks[] = {
     {kOffsetAttr, kCount, anywhere},
 
     {kUnitAttr, {"a #ttg.unit", is<DotUnitAttr>}, on<DotOp>},
-    {kExtentsAttr, {"an array of i64", is<DenseI64ArrayAttr>}, on<DotOp, WarpgroupDotOp, PrintOp>},
+    {kExtentsAttr,
+     {"an array of i64", is<DenseI64ArrayAttr>},
+     on<DotOp, WarpgroupDotOp, PrintOp, StoreOp>},
     {kChainedAttr, kFlag, on<DotOp>},
     {kPairedColumnsAttr, kFlag, on<DotOp>},
     {kTakesTurnAttr, kFlag, on<WarpgroupDotOp>},

@@ -26,9 +26,9 @@ def TritonCheckKernel : Pass<"triton-check-kernel", "ModuleOp"> {
 def TritonWidenOffsets : Pass<"triton-widen-offsets", "ModuleOp"> {
   let summary = "Compute offsets in 64 bits, if an argument has `tt.wide_offsets`";
   let description = [{
-    Goes back from each use of a pointer through sums, differences, products, selects, minima,
-    maxima and the variables and counters of loops. It stops at any other op, and at a copy with
-    `tt.wraps`. Signed comparisons, quotients and remainders of such offsets are widened too.
+    Goes back from each use of a pointer through sums, differences, products, quotients, selects,
+    minima, maxima and the variables and counters of loops. It stops at any other op, and at a copy
+    with `tt.wraps`. Signed comparisons and remainders of such offsets are widened too.
 
     ```mlir
     %i = arith.muli %row, %stride : i32

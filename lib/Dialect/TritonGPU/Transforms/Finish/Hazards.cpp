@@ -59,6 +59,7 @@ bool mayOvertake(Operation *earlier, Operation *later, Operation *loop) {
   GlobalAccess first = *GlobalAccess::of(earlier);
   GlobalAccess second = *GlobalAccess::of(later);
   if (first.pointer.getType() != second.pointer.getType() ||
+      earlier->getAttr(kExtentsAttr) != later->getAttr(kExtentsAttr) ||
       isPerElement(earlier) != isPerElement(later))
     return true;
   Value pointers = withoutCheck(first.pointer);
