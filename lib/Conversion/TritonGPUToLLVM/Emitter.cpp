@@ -505,9 +505,11 @@ Value Emitter::specialRegister() {
 Value Emitter::threadId() { return specialRegister<NVVM::ThreadIdXOp>(); }
 
 Value Emitter::programId(unsigned axis) {
-  if (axis == 0)
-    return specialRegister<NVVM::BlockIdXOp>();
-  return axis == 1 ? specialRegister<NVVM::BlockIdYOp>() : specialRegister<NVVM::BlockIdZOp>();
+  Value id = axis == 0   ? specialRegister<NVVM::BlockIdXOp>()
+             : axis == 1 ? specialRegister<NVVM::BlockIdYOp>()
+                         : specialRegister<NVVM::BlockIdZOp>();
+  ranges.assume(id, {APInt(32, 0), APInt(32, axis == 0 ? INT32_MAX : UINT16_MAX)});
+  return id;
 }
 
 Value Emitter::numPrograms(unsigned axis) {

@@ -96,6 +96,11 @@ Value IndexElement::compareWithRoom(arith::CmpIOp test, Bits offset) const {
   Value hasRoom =
       emit.icmp(isSigned ? LLVM::ICmpPredicate::slt : LLVM::ICmpPredicate::ult, first, end);
   Value room = emit.select(hasRoom, emit.sub(end, first), emit.zero(first.getType()));
+  llvm::ConstantRange firsts = emit.ranges.of(first), ends = emit.ranges.of(end);
+  APInt most = isSigned ? ends.getSignedMax() - firsts.getSignedMin()
+                        : ends.getUnsignedMax() - firsts.getUnsignedMin();
+  emit.ranges.assume(room, emit.ranges.of(room).intersectWith(llvm::ConstantRange::getNonEmpty(
+                               APInt::getZero(most.getBitWidth()), most + 1)));
   return emit.icmp(isBelow ? LLVM::ICmpPredicate::ugt : LLVM::ICmpPredicate::ule, room,
                    emit.integer(first.getType(), step));
 }

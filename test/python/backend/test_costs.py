@@ -140,6 +140,19 @@ def test_registers_that_a_constant_mask_rules_out_are_dropped():
 
 
 @triton.jit
+def block_of_row(x, out, N: tl.constexpr, BLOCK: tl.constexpr):
+    i = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(out + i, tl.exp2(tl.load(x + i, i < N)), i < N)
+
+
+def test_no_program_id_brings_such_registers_back():
+    x, out = torch.randn(768), torch.empty(768)
+    compiled, _ = launch(block_of_row, (2,), x, out, 768, 4096, num_warps=8)
+    torch.testing.assert_close(out, x.exp2())
+    assert compiled.asm["ptx"].count("ex2.approx") <= 4
+
+
+@triton.jit
 def square_state(h, w, out, trips):
     """A square state is a factor, beside a square tile in the ring."""
     i = tl.arange(0, 128)
