@@ -48,7 +48,7 @@ def predict(case: Launchable, row: Row, stem: Path, gpu: str) -> Row:
     args, start = parameters(case, case.specification(), row), time.perf_counter()
     try:
         estimate = triton.sim.estimate(ptx, None, case.grid, 32 * row["warps"], args, row["shared"], cubin, gpu)
-    except (triton.sim.NotModelled, triton.sim.PtxError, triton.sim.KernelFault) as error:
+    except (triton.sim.NotModelled, ValueError, triton.sim.KernelFault) as error:
         return {"not_modelled": str(error)}
     return {
         "us": estimate.seconds * 1e6,
