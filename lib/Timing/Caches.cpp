@@ -35,7 +35,9 @@ std::vector<double> countSharers(const sim::Tracer &tracer, const sim::Launch &l
         ++count;
       }
     double active = static_cast<double>(window) * count / static_cast<double>(sectors.size());
-    sharers.push_back(count < 2 ? 1 : 1 + (active - 1) * matches / (count * (count - 1) / 2));
+    double all = count < 2 ? 1 : 1 + (active - 1) * matches / (count * (count - 1) / 2);
+    // The blocks of a cluster seem to share everything, but each fetches its own part.
+    sharers.push_back(std::max(1.0, all / tracer.clusterSize()));
   }
   return sharers;
 }
@@ -57,8 +59,9 @@ std::vector<Misses> findMisses(const sim::Tracer &tracer, const sim::Launch &lau
         fresh[row] += tally.freshSectors * tally.executions;
         footprints[bufferOf[row] = tally.buffer] +=
             tally.freshSectors * tally.executions * sectorBytes;
-        if (&warp == typical.warps.data() && tally.buffer >= 0 &&
-            tracer.lines()[row].opcode != "st")
+        // A producer's copies count as the first warp's.
+        if (const auto &opcode = tracer.lines()[row].opcode;
+            tally.buffer >= 0 && (&warp == typical.warps.data() ? opcode != "st" : opcode == "cp"))
           ofFirstWarp.insert(tally.buffer);
       }
 

@@ -60,10 +60,11 @@ public:
   ProgramTrace trace(const Launch &launch, Host &host, uint64_t program) const;
 
   /// For each program and each of the `buffers`, the first sector that its first warp touches
-  /// there; 0 if it does not come to that soon.
+  /// there; 0 if it does not come to that soon. The first block of a cluster stands for them all.
   std::vector<std::vector<uint64_t>> firstSectors(const Launch &launch, Host &host,
                                                   std::span<const uint64_t> programs,
                                                   std::span<const int> buffers) const;
+  unsigned clusterSize() const;
 
   struct Plan;
 

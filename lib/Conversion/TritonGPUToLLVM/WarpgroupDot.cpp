@@ -135,7 +135,7 @@ void lowerWarpgroupDot(Lowering &lowering, WarpgroupDotOp op) {
                           kCommit = "wgmma.commit_group.sync.aligned;";
   if (op.getGuard()) {
     // `ptxas` makes a group of each predicated instruction, so one branch goes round them all. The
-    // other way starts no group, and waits for those that a later wait would have counted on.
+    // other way commits an empty group, as later waits count on one.
     Registers all, operands{lowering.get(op.getGuard())};
     SmallVector<unsigned> starts;
     for (const Registers &sum : sums) {
@@ -150,7 +150,7 @@ void lowerWarpgroupDot(Lowering &lowering, WarpgroupDotOp op) {
               "\n";
       llvm::append_range(operands, each);
     }
-    text += (kCommit + "\nbra.uni over;\nidle:\nwgmma.wait_group.sync.aligned 0;\nover:\n}").str();
+    text += (kCommit + "\nbra.uni over;\nidle:\n" + kCommit + "\nover:\n}").str();
     all = emit.ptx(text, ValueRange(all).getTypes(), operands, Emitter::Effects::Some, all);
     for (auto [start, sum] : llvm::zip(starts, sums))
       llvm::copy(ArrayRef(all).slice(start, sum.size()), sum.begin());

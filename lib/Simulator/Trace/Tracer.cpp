@@ -242,6 +242,8 @@ Tracer::Tracer(std::string_view ptx, std::string_view entry) : plan(std::make_un
 
 Tracer::~Tracer() = default;
 
+unsigned Tracer::clusterSize() const { return volume(plan->module->cluster); }
+
 ProgramTrace Tracer::trace(const Launch &launch, Host &host, uint64_t program) const {
   const Module &module = *plan->module;
   validate(module, launch);

@@ -64,8 +64,7 @@ def attend(d, block, **options):
 def test_exponentials_run_under_the_second_product(d, block, has_roles):
     compiled = attend(d, block, auto_schedule=has_roles)
     code, _ = check_machine_code(compiled, has_roles)
-    first = next(at for at, each in enumerate(code) if "DEPBAR" in each.opcode and each.operands == ["gsb0", "0x1"])
-    second = next(at for at, each in enumerate(code) if at > first and each.opcode.startswith("WARPGROUP.DEPBAR"))
+    first, second, *_ = (at for at, each in enumerate(code) if each.opcode.startswith("WARPGROUP.DEPBAR"))
     exponentials = [at for at, each in enumerate(code) if each.opcode == "MUFU.EX2"]
     assert sum(first < at < second for at in exponentials) >= 0.8 * len(exponentials)
     assert ("bar.arrive" in compiled.asm["ptx"]) == has_roles

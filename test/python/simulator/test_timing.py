@@ -80,6 +80,15 @@ def test_large_matmul_is_near_but_below_the_peak(make, target, peak, monkeypatch
     assert sum(line.share for line in estimate.lines.values()) == pytest.approx(1)
 
 
+@pytest.mark.parametrize("options", [{"auto_schedule": True}, {"num_ctas": 2}], ids=str)
+def test_what_a_producer_copies_is_shared_in_l2_too(options, monkeypatch):
+    monkeypatch.setenv("TRITON_SIMULATE", "sm_90")
+    case = cases.matmul(Unfilled(), 8192, 8192, 8192, tile=(128, 256, 64))
+    case.options |= options
+    estimate = predict(case)
+    assert 3 * 2 * 8192**2 <= estimate.dram_bytes < estimate.l2_bytes / 3 and estimate.limit == "tensor cores"
+
+
 @triton.jit
 def gather_rows(x, out, stride, trips, BLOCK: tl.constexpr):
     i = tl.arange(0, BLOCK)

@@ -64,7 +64,7 @@ constexpr llvm::StringLiteral kOffsetAttr = "ttg.offset";
 
 /// A `DotUnit`: the instructions that carry it out.
 constexpr llvm::StringLiteral kUnitAttr = "ttg.unit";
-/// What is no padding: `m`, `n` and `k` of a dot, or the sizes of each operand of a print in turn.
+/// What is no padding: `m`, `n` and `k` of a dot, or the sizes of a store or of a print's operands.
 constexpr llvm::StringLiteral kExtentsAttr = "ttg.extents";
 /// On a tf32 dot whose `a` comes from another dot: see `MmaFragments::Form::Chained`.
 constexpr llvm::StringLiteral kChainedAttr = "ttg.chained";
