@@ -157,7 +157,10 @@ void BlockCounts::addLoop(std::vector<Visit> &path, uint32_t index, double trips
         addBlock(path, code.loops[member].header, tripWeight);
       else if (isLoop && loopCounts[member] > 0)
         addLoop(path, member, loopCounts[member] / loopCounts[index], tripWeight, detail);
-      else if (!isLoop && (owed += std::min(blockCounts[member] / loopCounts[index], 1.0)) >= 1) {
+      else if (!isLoop) {
+        owed += std::min(blockCounts[member] / loopCounts[index], 1.0);
+        if (owed < 1)
+          continue;
         owed -= 1;
         addBlock(path, member, tripWeight);
       }

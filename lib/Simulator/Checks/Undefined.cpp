@@ -153,9 +153,10 @@ void Undefined::run(LaneMask lanes) {
     }
     std::erase_if(detours, [](const Detour &detour) { return !detour.lanes; });
   }
-  LaneMask doubtful = 0;
-  if (causeOf(instruction.guard) &&
-      (doubtful = warp.predicate(twinOf(instruction.guard)) & lanes & ~detoured)) {
+  LaneMask doubtful = causeOf(instruction.guard)
+                          ? warp.predicate(twinOf(instruction.guard)) & lanes & ~detoured
+                          : 0;
+  if (doubtful) {
     controlling = cause = causeOf(instruction.guard);
     if (hasEffect(instruction))
       fault(doubtful, instruction.flow == Flow::Exit ? "decides a branch" : "decides a mask");

@@ -30,6 +30,6 @@ struct PackedLaunch {
 };
 
 void initSimulator(pybind11::module_ module);
-void initTiming(pybind11::module_ module);
+void initTiming(const pybind11::module_ &module);
 
 } // namespace nereid::python

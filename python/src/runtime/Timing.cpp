@@ -54,7 +54,7 @@ py::dict estimate(const timing::Model &model, const PackedLaunch &launch, const 
 
 } // namespace
 
-void initTiming(py::module_ module) {
+void initTiming(const py::module_ &module) {
   py::register_exception<timing::NotModelled>(module, "NotModelled");
   py::class_<timing::Model>(module, "Model")
       .def(py::init<std::string_view, std::string_view, std::string_view, std::string_view>(),
