@@ -12,7 +12,7 @@ LIFTED = "a refusal that Nereid lifts"
 _RULES = [
     (r"test_pointer_arguments\[cpu\]", "DID NOT RAISE", LIFTED),  # CPU tensors go to the simulator.
     (r"test_call\[1-noinline", "assert '' != ''", LIFTED),
-    ("test_err_in_unary_op|test_min_dot_size", "DID NOT RAISE", LIFTED),
+    ("test_err_in_unary_op|test_min_dot_size|test_power_of_two_shapes", "DID NOT RAISE", LIFTED),
     (r"test_fp8_support\[dtype2\]|test_typeconvert.*float8e4nv", "DID NOT RAISE", LIFTED),
     ("test_autotuner.py::test_hooks", "assert False is True", LIFTED),  # It needs 100 stages to exhaust shared memory.
     (r"test_fp8_support\[dtype4\]", "DID NOT WARN", WORDING),
