@@ -72,7 +72,7 @@ def __getitem__(self: tensor, slices: object) -> tensor:
             pass
         elif not 0 <= axis < len(x.dims):
             advice = "; read memory with tl.load(pointer + offset)" * (self.dtype.is_ptr() and not self.dims)
-            raise IndexError(f"too many indices for a {self}{advice}")
+            raise IndexError(f"unsupported tensor index: too many indices for a {self}{advice}")
         elif is_slice:
             x = _slice(x, axis, index)
         else:
