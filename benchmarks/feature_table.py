@@ -26,41 +26,39 @@ def variant(case: Case, kernel: Any, constants: dict[str, int] | None = None, **
     return replace(case, kernel=kernel, constants=case.constants | (constants or {}), options=case.options | options)
 
 
-def matmuls(**options: int) -> dict[str, Case]:
+def configurations(make: Callable[..., Case], shapes: list[tuple[Any, int]], **options: int) -> dict[str, Case]:
     found = {}
-    for tile, warps in [((128, 128, 64), 4), ((128, 128, 64), 8), ((128, 256, 64), 4), ((128, 256, 64), 8)]:
-        case = cases.matmul(Unfilled(), 8192, 8192, 8192, tile=tile)
+    for tile, warps in shapes:
+        case = make(Unfilled(), tile=tile)
         found["x".join(map(str, tile)) + f", {warps} warps"] = variant(case, case.kernel, num_warps=warps, **options)
     return found
 
 
-def attentions(**options: int) -> dict[str, Case]:
-    found = {}
-    for tile, warps in [((64, 64), 4), ((128, 64), 4), ((128, 64), 8), ((128, 128), 4), ((128, 128), 8)]:
-        case = cases.attention(Unfilled(), 64, 4096, 128, tile)
-        found["x".join(map(str, tile)) + f", {warps} warps"] = variant(case, case.kernel, num_warps=warps, **options)
-    return found
-
-
-#: For each problem, its configurations and the kernels that upstream may use besides the plain one.
-PROBLEMS: dict[str, tuple[Callable[..., dict[str, Case]], dict[str, tuple[Any, dict[str, int]]]]] = {
+#: For each problem, its configurations, and the kernel with descriptors that upstream may use besides the plain one.
+PROBLEMS = {
     "matmul 8192": (
-        matmuls,
-        {"descriptors": (model_kernels.descriptor_matmul, {}), "roles": (by_hand.specialised_matmul, {})},
+        functools.partial(
+            configurations,
+            functools.partial(cases.matmul, m=8192, n=8192, k=8192),
+            [((128, 128, 64), 4), ((128, 128, 64), 8), ((128, 256, 64), 4), ((128, 256, 64), 8)],
+        ),
+        model_kernels.descriptor_matmul,
     ),
     "attention head 128": (
-        attentions,
-        {
-            "descriptors": (by_hand.descriptor_attention, {"ROLES": False}),
-            "roles": (by_hand.descriptor_attention, {"ROLES": True}),
-        },
+        functools.partial(
+            configurations,
+            functools.partial(cases.attention, heads=64, length=4096, d=128),
+            [((64, 64), 4), ((128, 64), 4), ((128, 64), 8), ((128, 128), 4), ((128, 128), 8)],
+        ),
+        by_hand.descriptor_attention,
     ),
 }
 
 
 def measure_schedules(summary: Summary, upstream: Contender, output: Path) -> None:
     lines = []
-    for problem, (configure, rewritten) in PROBLEMS.items():
+    for problem, (configure, described) in PROBLEMS.items():
+        rewritten = {"descriptors": (described, {"ROLES": False}), "roles": (described, {"ROLES": True})}
         times: dict[str, dict[str, float]] = {"ours": {}, "ours, auto_schedule": {}}
         theirs = {}
         for stages in (2, 3, 4):

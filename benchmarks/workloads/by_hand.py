@@ -5,18 +5,6 @@ import triton.language as tl
 
 
 @triton.jit
-def specialised_matmul(a, b, c, M, N, K, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
-    lhs = tl.make_tensor_descriptor(a, [M, K], [K, 1], [BM, BK])
-    rhs = tl.make_tensor_descriptor(b, [K, N], [N, 1], [BK, BN])
-    out = tl.make_tensor_descriptor(c, [M, N], [N, 1], [BM, BN])
-    ti, tj = tl.swizzle2d(tl.program_id(1), tl.program_id(0), tl.cdiv(M, BM), tl.cdiv(N, BN), 8)
-    acc = tl.zeros((BM, BN), tl.float32)
-    for done in tl.range(0, K, BK, warp_specialize=True):
-        acc = tl.dot(lhs.load([ti * BM, done]), rhs.load([done, tj * BN]), acc)
-    out.store([ti * BM, tj * BN], acc.to(tl.float16))
-
-
-@triton.jit
 def _attend(query, keys, values, is_seen, scale, peak, total, acc):
     score = tl.where(is_seen, tl.dot(query, tl.trans(keys)) * (scale * 1.4426950408889634), float("-inf"))
     higher = tl.maximum(peak, tl.max(score, 1))

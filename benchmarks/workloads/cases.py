@@ -113,7 +113,8 @@ def strided_matmul(t: Tensors, m: int, n: int, k: int, dtype: torch.dtype, layou
 
 def descriptor_matmul(t: Tensors, m: int, n: int, k: int, tile: Tile = (128, 128, 64)) -> Case:
     a, b, out = t.random(m, k, dtype=float16), t.random(k, n, dtype=float16), t.poison(m, n, dtype=float16)
-    return _product(model_kernels.descriptor_matmul, a, b, out, tile)
+    case = _product(model_kernels.descriptor_matmul, a, b, out, tile)
+    return replace(case, constants=case.constants | {"ROLES": False})
 
 
 def quantised_matmul(t: Tensors, m: int, n: int, k: int, tile: Tile) -> Case:

@@ -92,13 +92,13 @@ def strided_matmul(a, b, c, M, N, K, am, ak, bk, bn, BM: tl.constexpr, BN: tl.co
 
 
 @triton.jit
-def descriptor_matmul(a, b, c, M, N, K, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
+def descriptor_matmul(a, b, c, M, N, K, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr, ROLES: tl.constexpr):
     lhs = tl.make_tensor_descriptor(a, [M, K], [K, 1], [BM, BK])
     rhs = tl.make_tensor_descriptor(b, [K, N], [N, 1], [BK, BN])
     out = tl.make_tensor_descriptor(c, [M, N], [N, 1], [BM, BN])
     ti, tj = tl.swizzle2d(tl.program_id(1), tl.program_id(0), tl.cdiv(M, BM), tl.cdiv(N, BN), 8)
     acc = tl.zeros((BM, BN), tl.float32)
-    for done in range(0, K, BK):
+    for done in tl.range(0, K, BK, warp_specialize=ROLES):
         acc = tl.dot(lhs.load([ti * BM, done]), rhs.load([done, tj * BN]), acc)
     out.store([ti * BM, tj * BN], acc.to(c.dtype.element_ty))
 

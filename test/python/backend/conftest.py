@@ -1,4 +1,5 @@
 import pytest
+import torch
 
 import triton
 
@@ -21,3 +22,11 @@ def target(request, device, simulate):
     """The GPU to simulate, as an indirect parameter. A real one runs its own way."""
     if device == "cpu":
         simulate(request.param)
+
+
+@pytest.fixture
+def hopper(device, simulate):
+    if device == "cpu":
+        simulate("sm_90")
+    elif torch.cuda.get_device_capability() != (9, 0):
+        pytest.skip("the GPU is no sm_90")

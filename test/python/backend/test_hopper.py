@@ -13,13 +13,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 from triton.tools.tensor_descriptor import TensorDescriptor
 
-
-@pytest.fixture(autouse=True)
-def hopper(device, simulate):
-    if device == "cpu":
-        simulate("sm_90")
-    elif torch.cuda.get_device_capability() != (9, 0):
-        pytest.skip("the GPU is no sm_90")
+pytestmark = pytest.mark.usefixtures("hopper")
 
 
 def uses(compiled, instruction):

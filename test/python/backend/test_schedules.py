@@ -13,13 +13,7 @@ from language.harness import blank, dev, ints, kernel_of, same
 from triton.compiling import native
 from workloads.kernels import attention, matmul
 
-
-@pytest.fixture(autouse=True)
-def hopper(device, simulate):
-    if device == "cpu":
-        simulate("sm_90")
-    elif torch.cuda.get_device_capability() != (9, 0):
-        pytest.skip("the GPU is no sm_90")
+pytestmark = pytest.mark.usefixtures("hopper")
 
 
 def check_machine_code(compiled, has_roles=True):

@@ -154,11 +154,15 @@ class Products(Statements):
             page = f"(tl.load(in_int32 + {counter} // {loop.step}) & 7) * 16 + {inner}"
             rows = f"(tl.load(in_int32 + {counter} + tl.arange(0, {shape[axis]})) & 127){spread[axis]}"
             return f"tl.load({first} + ({self.pick(page, rows)}) * {strides[axis]}{mask})"
-        name = self._bind(loop.before, f"{first} + {inner} * {strides[axis]}")
-        if self.chance(0.4):
-            return f"tl.load({name} + {counter} * {strides[axis]}{mask})"
+        return self._load_each_trip(loop, f"{first} + {inner} * {strides[axis]}", strides[axis], mask, 0.4)
+
+    def _load_each_trip(self, loop, pointers, stride, mask, chance_of_counter):
+        """The pointers are computed from the loop's counter, or else carried."""
+        name = self._bind(loop.before, pointers)
+        if self.chance(chance_of_counter):
+            return f"tl.load({name} + {loop.counter} * {stride}{mask})"
         tile = self._bind(loop.body, f"tl.load({name}{mask})")
-        loop.body.append(Statement(f"{name} += {loop.step} * {strides[axis]}"))
+        loop.body.append(Statement(f"{name} += {loop.step} * {stride}"))
         return tile
 
     def _dequantised(self, loop, dtype, shape, axis):

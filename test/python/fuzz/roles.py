@@ -3,7 +3,6 @@
 from .expressions import along
 from .oracle import FP8, bfloat16, float16, float32, int8, int32, int64
 from .products import Products
-from .program import Statement
 
 
 class Roles(Products):
@@ -56,9 +55,4 @@ class Roles(Products):
         mask = " & ".join(each for each in masks if self.chance(0.4))
         mask = mask and f", mask={mask}, other={0.0 if dtype in FP8 else 0}"
         first = f"in_{dtype.name} + {8192 * (stride < 0)} + {across} * {strides[1 - axis]}"
-        name = self._bind(loop.before, f"{first} + {inner} * {strides[axis]}")
-        if self.chance(0.5):
-            return f"tl.load({name} + {counter} * {strides[axis]}{mask})"
-        tile = self._bind(loop.body, f"tl.load({name}{mask})")
-        loop.body.append(Statement(f"{name} += {loop.step} * {strides[axis]}"))
-        return tile
+        return self._load_each_trip(loop, f"{first} + {inner} * {strides[axis]}", strides[axis], mask, 0.5)
